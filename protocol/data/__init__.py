@@ -1,12 +1,12 @@
 """Sources to a checked `Dataset`."""
 
-from protocol.data._catalog import catalog
 from protocol.data._dataset import Dataset
 from protocol.data._describe import describe
-from protocol.data._encoding import decode_text
 from protocol.data._labels import check_labels
 from protocol.data._read import read_dataset, read_table
-from protocol.data._sources import is_file_source, source_name
+from protocol.data.readers._catalog import catalog
+from protocol.data.readers._encoding import decode_text
+from protocol.data.readers._sources import is_file_source, source_name
 
 __all__ = [
     "Dataset",

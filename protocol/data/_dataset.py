@@ -8,8 +8,6 @@ import numpy as np
 import pandas as pd
 
 from protocol._notes import Note
-from protocol.data._columns import Typist
-from protocol.data._dialect import Dialect, as_names
 from protocol.data._features import (
     as_frame,
     finite_matrix,
@@ -18,11 +16,13 @@ from protocol.data._features import (
     saved_indexes,
     type_features,
 )
-from protocol.data._frames import as_column, as_features, frame_table, values_of
 from protocol.data._labels import find_label, read_labels
+from protocol.data._leaky_columns import suspect_notes
 from protocol.data._roles import read_groups, read_order
-from protocol.data._suspects import suspect_notes
-from protocol.data._table import Array, Table, Values, counted, joined, listed
+from protocol.data.columns._dialect import Dialect, as_names
+from protocol.data.columns._frames import as_column, as_features, frame_table, values_of
+from protocol.data.columns._kinds import Typist
+from protocol.data.columns._table import Array, Table, Values, counted, joined, listed
 from protocol.errors import InputError, refuse
 
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from protocol._notes import Note
-from protocol.data._columns import Typist
-from protocol.data._frames import is_sparse
-from protocol.data._table import (
+from protocol.data.columns._frames import is_sparse
+from protocol.data.columns._kinds import Typist
+from protocol.data.columns._table import (
     Array,
     Table,
     blank,

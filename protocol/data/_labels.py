@@ -10,12 +10,18 @@ import numpy as np
 import pandas as pd
 
 from protocol._notes import Note
-from protocol.data._columns import are_two_letter_codes, likeness, lookalikes
-from protocol.data._dialect import ALWAYS_MISSING, MISSING_WORDS, Dialect, is_error, is_placeholder
-from protocol.data._frames import as_column, values_of
-from protocol.data._limits import CLASSES
-from protocol.data._numbers import is_number, read_numbers
-from protocol.data._table import (
+from protocol.data.columns._dialect import (
+    ALWAYS_MISSING,
+    MISSING_WORDS,
+    Dialect,
+    is_error,
+    is_placeholder,
+)
+from protocol.data.columns._frames import as_column, values_of
+from protocol.data.columns._kinds import are_two_letter_codes, likeness, lookalikes
+from protocol.data.columns._limits import CLASSES
+from protocol.data.columns._numbers import is_number, read_numbers
+from protocol.data.columns._table import (
     Array,
     Values,
     among,

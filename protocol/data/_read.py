@@ -10,15 +10,13 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from protocol._notes import Note
-from protocol.data._catalog import bundled
-from protocol.data._columns import Typist
 from protocol.data._dataset import Dataset, Part, Roles
-from protocol.data._dialect import Dialect, as_names, checked_dialect
 from protocol.data._features import as_frame, match_columns
 from protocol.data._labels import is_sparse_in_classes
-from protocol.data._numbers import read_numbers
-from protocol.data._sources import Source, is_bundled, open_table, source_name
-from protocol.data._table import (
+from protocol.data.columns._dialect import Dialect, as_names, checked_dialect
+from protocol.data.columns._kinds import Typist
+from protocol.data.columns._numbers import read_numbers
+from protocol.data.columns._table import (
     Array,
     Table,
     Values,
@@ -29,6 +27,8 @@ from protocol.data._table import (
     to_objects,
     whole_as_int,
 )
+from protocol.data.readers._catalog import bundled
+from protocol.data.readers._sources import Source, is_bundled, open_table, source_name
 from protocol.errors import InputError
 
 _TARGET_NAME = re.compile(r"(?i)y|(.*[-_. ])?(class(es)?|target|labels?|outcome|diagnosis)")

@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow.compute as pc
 
-from protocol.data._columns import Typist
-from protocol.data._dates import read_dates
-from protocol.data._table import (
+from protocol.data.columns._dates import read_dates
+from protocol.data.columns._kinds import Typist
+from protocol.data.columns._table import (
     Array,
     Values,
     counted,

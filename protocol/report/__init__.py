@@ -6,7 +6,7 @@ Importing this folder loads neither pandas, Jinja nor Matplotlib.
 from protocol.report._content import Content
 from protocol.report._document import TABLES
 from protocol.report._escape import terminal_safe
-from protocol.report._formats import (
+from protocol.report._render import (
     FORMATS,
     STYLES,
     format_for,
@@ -14,7 +14,7 @@ from protocol.report._formats import (
     render,
     write_figures,
 )
-from protocol.report._text import frame_text, notes_text
+from protocol.report.formats._text import frame_text, notes_text
 
 __all__ = [
     "FORMATS",

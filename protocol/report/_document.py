@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from protocol.report import _pair_tables as pairs
-from protocol.report import _score_tables as singles
-from protocol.report import _wording as wording
-from protocol.report._finding import finding
-from protocol.report._methods import methods
-from protocol.report._notes import NoteGroup, note_groups
-from protocol.report._table import Table
 from protocol.report._view import View
+from protocol.report.prose import _wording as wording
+from protocol.report.prose._finding import finding
+from protocol.report.prose._methods import methods
+from protocol.report.prose._notes import NoteGroup, note_groups
+from protocol.report.tables import _pair_tables as pairs
+from protocol.report.tables import _score_tables as singles
+from protocol.report.tables._table import Table
 
 _BUILDERS: dict[str, Callable[[View, str], list[Table]]] = {
     "scores": singles.scores,

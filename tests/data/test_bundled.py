@@ -9,7 +9,8 @@ import pytest
 from sklearn import datasets
 
 from protocol import InputError, read_dataset
-from protocol.data import _catalog, catalog, describe, is_file_source, source_name
+from protocol.data import catalog, describe, is_file_source, source_name
+from protocol.data.readers import _catalog
 
 FOLDER = Path(__file__).parents[2] / "datasets"
 
@@ -96,7 +97,7 @@ def test_an_installed_package_finds_its_own_copy_beside_another_datasets_package
 ):
     shutil.copytree(FOLDER, tmp_path / "protocol" / "_datasets")
     (tmp_path / "datasets").mkdir()
-    monkeypatch.setattr(_catalog, "__file__", str(tmp_path / "protocol" / "data" / "_catalog.py"))
+    monkeypatch.setattr(_catalog, "__file__", str(tmp_path / "protocol/data/readers/_catalog.py"))
     assert _catalog.bundled("iris").path.parent.name == "_datasets"
     shutil.copytree(FOLDER, tmp_path / "datasets", dirs_exist_ok=True)
     assert _catalog.bundled("iris").path.parent.name == "datasets"

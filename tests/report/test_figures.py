@@ -8,9 +8,9 @@ from matplotlib.text import Text
 
 from protocol import InputError
 from protocol.report import Content, write_figures
-from protocol.report._figures import _checks, _diagnostics, _effects, _search
-from protocol.report._figures._canvas import drawing
 from protocol.report._view import View
+from protocol.report.figures import _checks, _diagnostics, _effects, _search
+from protocol.report.figures._canvas import drawing
 from tests.report.made_up import AWKWARD, large_study, study, with_failure
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")

@@ -4,7 +4,7 @@ from itertools import combinations
 import pytest
 
 from protocol.report import render
-from protocol.report._latex_escape import FALLBACK, latex_safe
+from protocol.report.formats._latex_escape import FALLBACK, latex_safe
 from tests.report.made_up import AWKWARD, MODELS, large_study, study, with_failure
 from tests.report.programs import compile_latex
 

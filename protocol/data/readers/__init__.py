@@ -1,0 +1,1 @@
+"""One file for each format. Every reader returns a `Table`."""

@@ -1,0 +1,65 @@
+"""Make a table of the cells under a header, without what is not data."""
+
+import re
+
+import numpy as np
+import pyarrow.compute as pc
+
+from protocol._notes import Note
+from protocol.data.columns._table import Table, Values, among, flags, is_text, tidy, unique_names
+from protocol.data.readers.grid._layout import Layout
+
+_TOTAL = re.compile(r"((grand )?totals?|sum|mean|average|summe|gesamt|totale)\s*:?", re.IGNORECASE)
+
+
+def grid_table(source: object, layout: Layout, columns: list[Values]) -> Table:
+    """Name the columns; drop unnamed empty ones, repeats of the header and a row of totals."""
+    names = layout.names or [""] * len(columns)
+    kept = [(name, each) for name, each in zip(names, columns, strict=True) if name or _used(each)]
+    names, columns = [name for name, _ in kept], [each for _, each in kept]
+    notes = list(layout.notes)
+    table = Table(
+        str(source),
+        dict(zip(unique_names(names, notes), columns, strict=True)),
+        untyped=True,
+        named=layout.names is not None,
+        notes=notes,
+    )
+    if table.named and names and not names[0]:
+        table.index = next(iter(table.columns))
+    if table.named and len(names) > 1:
+        _drop_repeated_header(table, names)
+    _drop_totals(table)
+    return table
+
+
+def _used(values: Values) -> bool:
+    return not is_text(values) or bool(flags(pc.not_equal(tidy(values), "")).any())
+
+
+def _drop_repeated_header(table: Table, names: list[str]) -> None:
+    if not all(map(is_text, table.columns.values())):
+        return
+    repeats = np.ones(table.rows, bool)
+    for name, values in zip(names, table.columns.values(), strict=True):
+        repeats &= among(tidy(values), [name])
+        if not repeats.any():
+            return
+    table.take(np.flatnonzero(~repeats))
+    message = "The header comes again among the data, as in joined files; the repeats went unread."
+    table.notes.append(Note("lines-skipped", message))
+
+
+def _drop_totals(table: Table) -> None:
+    if table.rows < 3:
+        return
+    texts = [each for each in table.columns.values() if is_text(each)]
+    last = [(each, cell.strip()) for each in texts if (cell := each[-1].as_py() or "").strip()]
+    worded = [(each, cell) for each, cell in last if any(map(str.isalpha, cell))]
+    if len(worded) != 1 or not _TOTAL.fullmatch(worded[0][1]):
+        return
+    values, cell = worded[0]
+    if among(tidy(values), [cell]).sum() == 1:
+        table.take(np.arange(table.rows - 1))
+        message = f'The last row, headed "{cell}", sums up the others and went unread.'
+        table.notes.append(Note("lines-skipped", message))

@@ -1,0 +1,1 @@
+"""One file for each format, which only lays out a `Document`."""

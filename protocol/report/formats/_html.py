@@ -1,0 +1,55 @@
+"""The report as one HTML file that loads nothing, and as a piece of a notebook."""
+
+from base64 import b64encode
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from protocol.report._document import Document
+from protocol.report._escape import one_line
+from protocol.report._view import View
+from protocol.report.formats._markdown import MARKS
+from protocol.report.tables._table import Table, panels
+
+_MOST_COLUMNS = 9
+
+
+def page(view: View, document: Document) -> str:
+    """Return a whole page; a report that opens with the finding gets the figures too."""
+    figures = []
+    if document.finding:
+        from protocol.report.figures import as_svg
+
+        figures = [
+            (chart, [b64encode(svg).decode() for svg in pages]) for chart, pages in as_svg(view)
+        ]
+    return _fill("page.html", view, document, figures=figures)
+
+
+def fragment(view: View, document: Document) -> str:
+    return _fill("fragment.html", view, document)
+
+
+def _panels(table: Table) -> list[Table]:
+    """Split a matrix of many models, so that no model hides beyond the edge of the page."""
+    if not table.matrix:
+        return [table]
+    parts = panels([1] * len(table.columns), table.keys, _MOST_COLUMNS)
+    return [table.select(part) for part in parts]
+
+
+def _fill(template: str, view: View, document: Document, **more: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader("protocol.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=lambda value: value if isinstance(value, Markup) else one_line(value),
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.globals.update(marks=MARKS, panels=_panels)
+    return environment.get_template(template).render(
+        document=document, status=view.content.status, about=view.about, **more
+    )

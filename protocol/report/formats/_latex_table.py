@@ -1,0 +1,230 @@
+"""Lay out one table in LaTeX. Without longtable or graphicx, fitting the page is done here."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from protocol.report.formats._latex_escape import latex_safe, printed_words
+from protocol.report.prose._wording import sentences
+from protocol.report.tables._table import Cell, Table, panels, widened
+
+MARKS = {"better": r"$\uparrow$", "worse": r"$\downarrow$", "equivalent": r"$\approx$"}
+
+# In points, for \footnotesize on the page of the standard `article`, the smallest in common use.
+_PAGE_WIDTH = 345
+_LEAST_GAP, _USUAL_GAP, _WIDEST_GAP = 4, 7, 12
+_WIDEST = {"name": 80, "prose": 120, "number": 70, "word": 70}
+_LINES_ON_A_PAGE = 54
+_LETTER_WIDTHS = {
+    letter: width
+    for letters, width in (
+        (".,:;[]il'!|", 2.4),
+        (" fj", 2.85),
+        ("()rst_", 3.4),
+        ("cez", 3.8),
+        ("0123456789ago/", 4.25),
+        ("bdhknpquvxy", 4.75),
+        ("m%#", 7.1),
+        ("MW", 8.75),
+    )
+    for letter in letters
+}
+
+SETUP = r"\smallskip\centering\footnotesize\frenchspacing"
+
+
+@dataclass(frozen=True)
+class _Tabular:
+    """`stacked` sets intervals below their estimates. With `headings`, the first column has no
+    width, and stands above each group of rows."""
+
+    table: Table
+    widths: list[int]
+    stacked: bool
+    headings: bool
+
+    @classmethod
+    def of(cls, table: Table, stacked: bool, headings: bool) -> "_Tabular":
+        table = table.with_two_keys() if headings else table
+        widths = [_column_width(table, each, stacked) for each in range(len(table.columns))]
+        return cls(table, [0, *widths[1:]] if headings else widths, stacked, headings)
+
+    @property
+    def gap(self) -> float:
+        """Return the widest space between columns with which the table fits."""
+        gaps = len(self.widths) - 1 - self.headings
+        return min((_PAGE_WIDTH - sum(self.widths)) / max(gaps, 1), _WIDEST_GAP)
+
+    def split(self) -> list["_Tabular"]:
+        padded = [width + _USUAL_GAP for width in self.widths]
+        return [
+            replace(self, table=self.table.select(part), widths=[self.widths[at] for at in part])
+            for part in panels(padded, self.table.keys, _PAGE_WIDTH + _USUAL_GAP)
+        ]
+
+    def with_room_for_titles(self) -> "_Tabular":
+        titles = [math.ceil(_width(column.title)) for column in self.table.columns]
+        titles[0] *= not self.headings
+        spare = _PAGE_WIDTH - sum(self.widths) - _USUAL_GAP * (len(self.widths) - 1)
+        return replace(self, widths=widened(self.widths, titles, spare))
+
+    def head_lines(self) -> float:
+        pairs = list(zip(self.table.columns, self.widths, strict=True))[self.headings :]
+        lines = 2 + max(_lines(column.title, width) for column, width in pairs)
+        return lines + 2 * self.headings
+
+    def row_lines(self, index: int) -> float:
+        row = self.table.rows[index]
+        lines = max(
+            1 + (self.stacked and bool(cell.interval))
+            if column.kind == "number"
+            else _lines(cell.text, width)
+            for column, cell, width in list(zip(self.table.columns, row, self.widths, strict=True))[
+                self.headings :
+            ]
+        )
+        if not self.table.starts_group(index):
+            return lines + 0.3 * self.stacked
+        return lines + 0.5 + self.headings * _lines(row[0].text, 0.9 * sum(self.widths))
+
+
+def caption_lines(text: str) -> float:
+    """Return the table lines whose room a caption takes, which is set a quarter larger."""
+    return 1.5 + 1.25 * _lines(f"Table 10: {text}", _PAGE_WIDTH / 1.25)
+
+
+def pages(table: Table, first_caption: float, later_caption: float) -> Iterator[list[str]]:
+    """Split a table by columns, then by rows, and yield the tabulars of each page."""
+    page: list[str] = []
+    left, whole = _LINES_ON_A_PAGE - first_caption, _LINES_ON_A_PAGE - later_caption
+    for panel in _fitted(table):
+        head, heights = panel.head_lines(), list(map(panel.row_lines, range(len(table.rows))))
+        if page and head + sum(heights) > left:
+            yield page
+            page, left = [], whole
+        start, left = 0, left - head
+        for index, height in enumerate(heights):
+            if height > left and index > start:
+                yield [_tabular(panel, range(start, index))]
+                start, left = index, whole - head
+            left -= height
+        page.append(_tabular(panel, range(start, len(heights))))
+    yield page
+
+
+def _fitted(table: Table) -> list[_Tabular]:
+    """Return the plainest layout that fits whole, or else the panels of the plainest of all."""
+    layouts = [
+        _Tabular.of(table, stacked, headings)
+        for stacked in (False, True)
+        for headings in ((False, True) if table.keys > 1 else (False,))
+    ]
+    whole = [layout for layout in layouts if layout.gap >= _LEAST_GAP]
+    return [part.with_room_for_titles() for part in whole[:1] or layouts[0].split()]
+
+
+def _tabular(layout: _Tabular, rows: range) -> str:
+    table, widths = layout.table, layout.widths
+    positions = range(layout.headings, len(widths))
+    leads = [table.lead(each) for each in range(len(widths))]
+    aligns = [
+        "r" if c.kind == "number" and not lead else "l"
+        for c, lead in zip(table.columns, leads, strict=True)
+    ]
+    titles = [
+        _boxed(table.columns[each].title, widths[each], "b", aligns[each]) for each in positions
+    ]
+    specification = "".join(
+        f"p{{{widths[each]}pt}}" if layout.stacked and leads[each] else aligns[each]
+        for each in positions
+    )
+    lines = [rf"\setlength{{\tabcolsep}}{{{max(math.floor(layout.gap), _LEAST_GAP) / 2:g}pt}}%"]
+    lines += [rf"\begin{{tabular}}{{@{{}}{specification}@{{}}}}", r"\toprule"]
+    lines += [" & ".join(titles) + r" \\", r"\midrule"]
+    for index in rows:
+        row, opens = table.rows[index], index == rows.start or table.starts_group(index)
+        texts = [
+            _number(row[each], leads[each], layout.stacked)
+            if table.columns[each].kind == "number"
+            else _boxed(row[each].text, widths[each], "t")
+            for each in positions
+        ]
+        if index != rows.start and (opens or layout.stacked):
+            lines.append(r"\addlinespace" if opens else r"\addlinespace[2pt]")
+        if layout.headings and opens:
+            name = _boxed(row[0].text, 0.9 * sum(widths), "t")
+            lines.append(rf"\multicolumn{{{len(positions)}}}{{@{{}}l}}{{\itshape {name}}} \\")
+        elif table.keys > 1 and not (layout.headings or opens):
+            texts[0] = ""
+        lines.append(" & ".join(texts) + r" \\")
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
+
+
+def _boxed(text: str, width: float, position: str, align: str = "l") -> str:
+    if _width(text) <= width:
+        return latex_safe(text)
+    ragged = r"\raggedleft" if align == "r" else r"\raggedright"
+    return rf"\parbox[{position}]{{{width:.0f}pt}}{{{ragged}\strut {latex_safe(text)}\strut}}"
+
+
+def _number(cell: Cell, lead: int, stacked: bool) -> str:
+    text = rf"\textbf{{{_maths(cell.text)}}}" if cell.bold else _maths(cell.text)
+    mark = f"({MARKS[cell.mark]})" if cell.exploratory else MARKS.get(cell.mark, "")
+    if cell.footnote:
+        return rf"{text}\rlap{{$^{{\mathrm{{{cell.footnote}}}}}$}}"
+    if stacked and cell.interval:
+        return rf"{sentences(text, mark)}\newline\mbox{{\scriptsize {_maths(cell.interval)}}}"
+    if cell.interval and lead > len(cell.text):
+        text = rf"\phantom{{{'0' * (lead - len(cell.text))}}}{text}"
+    return sentences(text, _maths(cell.interval), mark)
+
+
+def _maths(number: str) -> str:
+    """Set signs and powers of ten as mathematics; digits stay text, so that bold reaches them."""
+
+    def piece(found: re.Match[str]) -> str:
+        if found[1]:
+            return rf"${{\cdot}}10^{{{found[1]}}}$"
+        return {"±": r"$\pm$", "inf": r"$\infty$"}.get(found[0], f"${found[0]}$")
+
+    return re.sub(r"(?<=\d)e(-?\d+)|inf|[-+<>±]", piece, number)
+
+
+def _column_width(table: Table, position: int, stacked: bool) -> int:
+    column, cells = table.columns[position], [row[position] for row in table.rows]
+    widest = _WIDEST[column.kind]
+    if column.kind == "number":
+        lead = table.lead(position)
+        body = max(_number_width(cell, lead, stacked) for cell in cells)
+    else:
+        body = max(max(min(_width(c.text), widest), *_word_widths(c.text)) for c in cells)
+    return math.ceil(max(body, *_word_widths(column.title)))
+
+
+def _number_width(cell: Cell, lead: int, stacked: bool) -> float:
+    mark = {"": 0, "equivalent": 9.5}.get(cell.mark, 7.2) + 7 * cell.exploratory
+    extras = mark + 3 * cell.bold + 6 * bool(re.search(r"\de", cell.text))
+    if stacked and cell.interval:
+        return max(_width(cell.text) + extras, 0.95 * _width(cell.interval))
+    text = cell.text.rjust(lead, "0") if cell.interval else cell.text
+    return _width(sentences(text, cell.interval)) + extras
+
+
+@lru_cache(maxsize=4096)
+def _word_widths(text: str) -> tuple[float, ...]:
+    """Estimate widths from those of Computer Modern's letters at 8 points."""
+    words = printed_words(text)
+    return tuple(sum(_LETTER_WIDTHS.get(letter, 6.65) for letter in word) for word in words)
+
+
+def _width(text: str) -> float:
+    return sum(_word_widths(text))
+
+
+def _lines(text: str, width: float) -> int:
+    lines, used = 1, 0.0
+    for word in _word_widths(text):
+        lines, used = (lines + 1, word) if used and used + word > width else (lines, used + word)
+    return lines

@@ -1,0 +1,184 @@
+"""The methods paragraph. It says only what the record holds."""
+
+import math
+from collections.abc import Mapping
+
+from protocol.report._content import Record, distinct, grouped, records
+from protocol.report._view import View, failed
+from protocol.report.prose import _wording as wording
+from protocol.report.prose._wording import counted, listed, sentences
+
+_SPLITS = {
+    "holdout": "a stratified random {share}of the rows was held out for testing",
+    "grouped": "whole groups were held out for testing, about {share}of the rows",
+    "ordered": "the latest {share}of the rows was held out for testing, and validation ran forward",
+    "official": "the test set that comes with the data was used",
+    "nested-cv": "every row was tested once by {outer}nested cross-validation, with all tuning "
+    "inside each outer training fold",
+}
+
+
+def methods(view: View) -> str:
+    """Return a paragraph for a paper: data, split, search, seeds, tests, looks and versions."""
+    parts = (_data, _split, _search, _spaces, _final_fits, _tests, _checks, _looks, _software)
+    return sentences(*(part(view) for part in parts))
+
+
+def _data(view: View) -> str:
+    known = {row["dataset"]: row for row in records(view.content.datasets)}
+    described = [_dataset(name, known.get(name, {})) for name in view.datasets]
+    return (
+        f"We evaluated {counted(len(view.models), 'model')} ({listed(view.models)}) on "
+        f"{counted(len(described), 'dataset')}: {listed(described)}."
+    )
+
+
+def _dataset(name: str, row: Record) -> str:
+    nouns = {"rows": "row", "features": "feature", "classes": "class", "groups": "group"}
+    sizes = ", ".join(counted(row[key], noun) for key, noun in nouns.items() if row.get(key))
+    details = "; ".join(filter(None, [sizes, (row.get("citation") or "").rstrip(".")]))
+    return f"{name} ({details})" if details else name
+
+
+def _split(view: View) -> str:
+    designs = grouped(records(view.content.datasets), "design")
+    size, outer = view.settings.get("test_size"), view.settings.get("outer_folds")
+    share = f"{100 * size:.4g}% " if size and size < 1 else "part "
+    parts = []
+    for design, rows in designs.items():
+        if design in _SPLITS:
+            where = "each dataset" if len(rows) > 1 else "this dataset"
+            where = where if len(designs) == 1 else listed(distinct(rows, "dataset"))
+            how = _SPLITS[design].format(share=share, outer=f"{outer}-fold " if outer else "")
+            parts.append(f"For {where}, {how}.")
+    if whole := distinct((r for r in designs.get("nested-cv", ()) if r.get("groups")), "dataset"):
+        parts.append(f"The folds of {listed(whole)} kept each group whole.")
+    if parts and "seed" in view.settings:
+        parts.append(f"The study's random seed was {view.settings['seed']}.")
+    return sentences(*parts)
+
+
+def _search(view: View) -> str:
+    models = view.about.get("models", ())
+    tried = distinct((row for row in view.scores if row.get("trials") or failed(row)), "model")
+    outside = [m["name"] for m in models if m.get("outside") or m["name"] not in tried]
+    inside = [model for model in models if model["name"] not in outside]
+    parts = []
+    if "budget" in view.settings and "folds" in view.settings and inside:
+        parts.append(
+            f"{'The models that we fitted' if outside else 'All models'} were tuned for "
+            f"{view.scale.name} on the same {view.settings['folds']} validation folds, with at "
+            f"most {counted(view.settings['budget'], 'trial')} for each model and dataset."
+        )
+    if beyond := _beyond_budget(view):
+        parts.append(f"Counting every edit and round, the trials reached {listed(beyond)}.")
+    if prepared := [model["name"] for model in inside if model.get("preprocess")]:
+        which = "" if len(prepared) == len(inside) else f" for {listed(prepared)}"
+        parts.append(f"Imputation, scaling and encoding were fitted inside each fold{which}.")
+    if outside:
+        parts.append(f"The record does not cover the training of {listed(outside)}.")
+    return sentences(*parts)
+
+
+def _beyond_budget(view: View) -> list[str]:
+    most = {
+        model: max(row.get("trials") or 0 for row in rows)
+        for model, rows in grouped(view.tested_scores, "model").items()
+    }
+    budget = view.settings.get("budget", math.inf)
+    return [f"{trials:.0f} for {model}" for model, trials in most.items() if trials > budget]
+
+
+def _spaces(view: View) -> str:
+    spaces = [
+        f"{model['name']} ({'; '.join(f'{key}: {text}' for key, text in model['space'].items())})"
+        for model in view.about.get("models", ())
+        if model.get("space")
+    ]
+    return f"The search spaces were those of {listed(spaces)}." if spaces else ""
+
+
+def _final_fits(view: View) -> str:
+    counts = sorted({int(row["seeds"]) for row in view.scores if (row.get("seeds") or 1) > 1})
+    parts = [wording.seed_choice(view)]
+    if counts:
+        number = " or ".join(map(str, counts))
+        which = "any other" if parts[0] else "a"
+        parts.append(
+            f"For {which} model that uses randomness we report the mean over {number} seeds."
+        )
+    if rule := view.settings.get("threshold"):
+        goal = "to maximise Youden's index"
+        if isinstance(rule, Mapping):
+            goal = listed(f"for a {name} of {100 * value:.4g}%" for name, value in rule.items())
+        parts.append(f"Decision thresholds were chosen on out-of-fold predictions, {goal}.")
+    if lost := [f"{row['model']} on {row['dataset']}" for row in view.tested_scores if failed(row)]:
+        parts.append(f"These models failed, and still count in the family: {listed(lost)}.")
+    return sentences(*parts)
+
+
+def _tests(view: View) -> str:
+    kinds = listed(distinct(view.scores, "method"))
+    metrics = listed(scale.name for scale in view.scales.values())
+    intervals = f" with {view.level} confidence intervals ({kinds})" if kinds else ""
+    scores = f"We report {metrics}{intervals}."
+    if not view.family:
+        return scores
+    tests = listed(distinct(view.comparisons, "test"))
+    if not tests:
+        return sentences(scores, "No comparison could be tested.")
+    margin = wording.margin(view)
+    return sentences(
+        scores,
+        f"Differences in {view.scale.name} were tested {wording.sides(view)} ({tests}), "
+        f"with {wording.family(view)}.",
+        margin and f"Equivalence within {margin} was judged by two one-sided tests.",
+        "Across datasets we used Wilcoxon's signed-rank test, with the same correction over its "
+        f"own {counted(len(view.summary), 'pair')}."
+        if view.summary and not view.pooled
+        else "",
+    )
+
+
+def _checks(view: View) -> str:
+    reruns = [row for row in view.randomization if row.get("permutations")]
+    parts = []
+    if distinct(view.randomization, "chance_p"):
+        parts.append("Each model was tested against chance by permuting the test labels.")
+    if reruns:
+        times = " or ".join(f"{number:.0f}" for number in sorted(distinct(reruns, "permutations")))
+        parts.append(
+            f"To check the procedure for bias, the whole search of "
+            f"{listed(distinct(reruns, 'model'))} was rerun {times} times on shuffled labels of "
+            f"{listed(distinct(reruns, 'dataset'))}."
+        )
+        parts.append(wording.rerun_limits(view))
+    return sentences(*parts)
+
+
+def _looks(view: View) -> str:
+    content, events = view.content, view.about.get("timeline", ())
+    parts = []
+    if content.status == "confirmatory":
+        parts.append("The models and comparisons were frozen before the one look at the test data.")
+    if view.replication:
+        parts.append("The study repeats the frozen plan of an earlier one on new rows.")
+    if view.about.get("passphrase"):
+        parts.append("The test data was sealed with a passphrase.")
+    if exports := sum(event["event"] == "export" for event in events):
+        parts.append(f"The record holds {counted(exports, 'export')} from the study.")
+    parts.append(wording.status(view))
+    if reasons := [
+        f'"{e["detail"]}"' for e in events if e["event"] == "reopen" and e.get("detail")
+    ]:
+        parts.append(f"Reasons given for reopening: {listed(reasons)}.")
+    return sentences(*parts)
+
+
+def _software(view: View) -> str:
+    versions = listed(f"{name} {number}" for name, number in view.about.get("versions", {}).items())
+    receipt = view.about.get("receipt")
+    return sentences(
+        versions and f"We used {versions}.",
+        f"The receipt of the frozen plan is {receipt}." if receipt else "",
+    )

@@ -1,0 +1,319 @@
+"""Tables about single models: scores, seeds, randomization, effort, parameters and data."""
+
+from protocol.report import _numbers as numbers
+from protocol.report._content import Record, distinct, finite, grouped, records
+from protocol.report._numbers import MISSING, Scale
+from protocol.report._view import View, failed
+from protocol.report.prose import _wording as wording
+from protocol.report.tables._table import Cell, Column, Table
+
+DATASET = Column("Dataset", "name")
+MODEL = Column("Model", "name")
+_NOT_RUN = "not run"
+
+
+def scores(view: View, style: str) -> list[Table]:
+    """Return the tested metric, datasets by models, and a table of any further metrics."""
+    columns = [Column(model) for model in view.models]
+    rows = [
+        [Cell(dataset), *(_marked(view, dataset, model, style) for model in view.models)]
+        for dataset in view.datasets
+    ]
+    cells = [cell for row in rows for cell in row[1:]]
+    caption = wording.sentences(
+        _cell_meaning(view, style),
+        "Lower is better." if view.scale.lower_is_better else "",
+        wording.seed_choice(view),
+        _seed_meaning(view),
+        wording.testing(view),
+        _unmarked_meaning(view),
+        "A mark in parentheses is exploratory." if any(cell.exploratory for cell in cells) else "",
+        wording.status(view),
+    )
+    meanings = {
+        "better": f"better than {view.reference}",
+        "worse": f"worse than {view.reference}",
+        "equivalent": wording.sentences(
+            f"equivalent to {view.reference}",
+            wording.margin(view) and f"within {wording.margin(view)}",
+        ),
+    }
+    used = {cell.mark for cell in cells}
+    table = Table(
+        "scores",
+        f"Test {view.scale.label}",
+        caption,
+        [DATASET, *columns],
+        rows,
+        legend={mark: meaning for mark, meaning in meanings.items() if mark in used},
+        bold="Bold: shown to be better than every other model in its row."
+        if any(cell.bold for cell in cells)
+        else "",
+        states_status=True,
+        matrix=True,
+    )
+    return [table, _further_metrics(view, style)]
+
+
+def _further_metrics(view: View, style: str) -> Table:
+    further = [scale for scale in view.scales.values() if scale != view.scale]
+    found = {(row["dataset"], row["model"], row["metric"]): row for row in view.scores}
+    rows = [
+        [
+            Cell(dataset),
+            Cell(scale.label),
+            *(_score(found.get((dataset, m, scale.metric)), scale, style) for m in view.models),
+        ]
+        for dataset in view.datasets
+        for scale in further
+    ]
+    losses = wording.listed(scale.name for scale in further if scale.lower_is_better)
+    caption = wording.sentences(
+        _cell_meaning(view, style),
+        losses and f"Lower is better for {losses}.",
+        f"Only {view.scale.name} is tested, so these scores carry no marks.",
+    )
+    columns = [DATASET, Column("Metric", "name"), *(Column(model) for model in view.models)]
+    return Table("metrics", "Further metrics", caption, columns, rows, keys=2, matrix=True)
+
+
+def _score(row: Record | None, scale: Scale, style: str) -> Cell:
+    if row is None:
+        return Cell(_NOT_RUN)
+    if failed(row):
+        return Cell("failed")
+    estimate, low, high = row["estimate"], row.get("low"), row.get("high")
+    if estimate is None:
+        return Cell(MISSING)
+    if style == "plus-minus":
+        return Cell(scale.score(estimate), scale.plus_minus(estimate, low, high))
+    return Cell(scale.score(estimate), scale.interval(low, high))
+
+
+def _marked(view: View, dataset: str, model: str, style: str) -> Cell:
+    cell = _score(view.cells.get((dataset, model)), view.scale, style)
+    verdict = view.verdict(dataset, model, view.reference)
+    mark = verdict if verdict in ("better", "worse", "equivalent") else ""
+    pair = view.comparison(dataset, model, view.reference) or {}
+    rivals = [other for other in view.models if other != model and (dataset, other) in view.cells]
+    return Cell(
+        cell.text,
+        cell.interval,
+        mark=mark,
+        exploratory=bool(mark) and view.revised and pair.get("status") != "confirmatory",
+        bold=bool(rivals)
+        and all(view.verdict(dataset, model, each) == "better" for each in rivals),
+    )
+
+
+def _cell_meaning(view: View, style: str) -> str:
+    if not distinct(view.scores, "low"):
+        return "Each cell is one score, for which no interval can be given."
+    if style == "plus-minus":
+        return (
+            f"Each cell is the estimate ± the longer arm of its {view.level} confidence interval; "
+            "the other arm can be shorter."
+        )
+    return f"Each cell is the estimate and its {view.level} confidence interval."
+
+
+def _seed_meaning(view: View) -> str:
+    if all((row.get("seeds") or 1) == 1 for row in view.scores):
+        return ""
+    which = "any other" if wording.seed_choice(view) else "a"
+    return f"The score of {which} random model is its mean over seeds."
+
+
+def _unmarked_meaning(view: View) -> str:
+    if not view.comparisons:
+        return ""
+    if not any(view.comparison(*key, view.reference) for key in view.cells):
+        return "The verdicts are in the table of comparisons."
+    everywhere = all(
+        view.verdict(dataset, model, view.reference) not in (None, "failed")
+        for (dataset, model), row in view.cells.items()
+        if model != view.reference and not failed(row)
+    )
+    return (
+        f"Marks come from the adjusted p; an unmarked score is inconclusive against "
+        f"{view.reference}{'' if everywhere else ', or was not compared with it'}."
+    )
+
+
+def seeded(view: View) -> list[Record]:
+    """Return the scores of the models whose seeds predict differently."""
+    return [
+        row
+        for row in view.tested_scores
+        if (row.get("seeds") or 1) > 1 and finite(row.get("seed_min"), row.get("seed_max"))
+    ]
+
+
+def seeds(view: View) -> Table:
+    values = ("estimate", "seed_min", "seed_median", "seed_max")
+    return Table(
+        "seeds",
+        f"Spread over seeds, {view.scale.label}",
+        "Test scores of the models whose seeds predict differently.",
+        [DATASET, MODEL, *map(Column, ("Seeds", "Mean", "Minimum", "Median", "Maximum"))],
+        [
+            [
+                *_names(row),
+                Cell(numbers.count(row["seeds"])),
+                *(Cell(view.scale.score(row.get(name))) for name in values),
+            ]
+            for row in seeded(view)
+        ],
+        keys=2,
+    )
+
+
+def chance(view: View) -> Table:
+    """Return the first check by randomization: each model against shuffled test labels."""
+    rows = [
+        [
+            *_names(row),
+            Cell(
+                view.scale.score(view.cells.get((row["dataset"], row["model"]), {}).get("estimate"))
+            ),
+            Cell(view.scale.score(row.get("chance"))),
+            Cell(numbers.p_value(row.get("chance_p"), view.alpha)),
+        ]
+        for row in view.randomization
+    ]
+    within = distinct(
+        (row for row in view.randomization if row.get("chance_method") == "shuffled within groups"),
+        "dataset",
+    )
+    caption = wording.sentences(
+        "Chance is what the same predictions score when the test labels are shuffled. The p-value "
+        "tests the first seed's predictions against such shuffles, and is not adjusted.",
+        f"On {wording.listed(within)} it shuffles within groups, so skill at telling whole groups "
+        "apart does not count."
+        if within
+        else "",
+    )
+    return Table(
+        "chance",
+        f"Better than chance? {wording.capitalized(view.scale.label)}",
+        caption,
+        [DATASET, MODEL, *map(Column, ("Score", "Chance", "p"))],
+        rows,
+        keys=2,
+    )
+
+
+def reruns(view: View) -> Table:
+    """Return the second check by randomization: the whole procedure on shuffled labels."""
+    scale = view.scale
+    rows = [
+        [
+            *_names(row),
+            Cell(numbers.count(row["permutations"])),
+            Cell(
+                scale.score(row.get("null_mean")), scale.interval(row["null_low"], row["null_high"])
+            ),
+            Cell(numbers.p_value(row.get("null_p"))),
+            Cell(scale.score(row.get("corrected"))),
+            Cell(scale.difference(row.get("validation_optimism"))),
+        ]
+        for row in view.randomization
+        if row.get("permutations")
+    ]
+    titles = ("Reruns", "Shuffled score", "Bias p", "Corrected score", "Validation optimism")
+    caption = wording.sentences(
+        "The whole search and refit, rerun on shuffled labels: the mean test score with its "
+        "interval. A small p says that the reruns beat chance, which points to a leak. The "
+        "corrected score is the real one less that bias. Validation optimism is how much better "
+        "than chance the best validation score looks on pure noise.",
+        wording.rerun_limits(view),
+    )
+    return Table(
+        "reruns",
+        f"Is the procedure biased? {wording.capitalized(scale.label)}",
+        caption,
+        [DATASET, MODEL, *map(Column, titles)],
+        rows,
+        keys=2,
+    ).without_empty_columns(MISSING)
+
+
+def effort(view: View) -> Table:
+    """Return what each model was given to search with, summed over the datasets."""
+    rows = []
+    for model, cells in grouped(view.tested_scores, "model").items():
+        trials = [row["trials"] for row in cells if row.get("trials")]
+        times = [
+            row["seconds"] for row in cells if row.get("trials") and finite(row.get("seconds"))
+        ]
+        counts = [numbers.count(each) for each in (max(trials, default=None), sum(trials) or None)]
+        seconds = numbers.seconds(sum(times) if times else None)
+        rows.append([Cell(text) for text in (model, *counts, seconds)])
+    return Table(
+        "effort",
+        "Search effort",
+        "The trials on record for each model, and the time that its fits took.",
+        [MODEL, *map(Column, ("Most trials on a dataset", "Trials in all", "Seconds in all"))],
+        rows if any(row.get("trials") for row in view.tested_scores) else [],
+    ).without_empty_columns(MISSING)
+
+
+def parameters(view: View) -> Table:
+    rows = [
+        [
+            *_names(row),
+            Cell(numbers.count(row.get("trials") or None)),
+            Cell(numbers.seconds(row.get("seconds") if row.get("trials") else None)),
+            Cell(view.scale.score(row.get("validation"))),
+            Cell(MISSING if row.get("threshold") is None else numbers.plain(row["threshold"])),
+            Cell("failed" if failed(row) else numbers.plain(row.get("params") or MISSING)),
+        ]
+        for row in view.tested_scores
+    ]
+    titles = ("Trials", "Seconds", "Validation", "Threshold")
+    known = any(row.get("trials") or row.get("params") for row in view.tested_scores)
+    caption = wording.sentences(
+        f"What each search chose on validation data. Its validation {view.scale.label} is the "
+        "best of the trials, and so tends to flatter.",
+        "In nested cross-validation each outer fold chooses anew; the commonest choice is shown."
+        if "nested-cv" in distinct(records(view.content.datasets), "design")
+        else "",
+    )
+    return Table(
+        "parameters",
+        "Chosen parameters",
+        caption,
+        [DATASET, MODEL, *map(Column, titles), Column("Parameters", "prose")],
+        rows if known else [],
+        keys=2,
+    ).without_empty_columns(MISSING)
+
+
+def datasets(view: View) -> Table:
+    counts = {
+        "rows": "Rows",
+        "features": "Features",
+        "classes": "Classes",
+        "groups": "Groups",
+        "dev_rows": "Development rows",
+        "test_rows": "Test rows",
+    }
+    rows = [
+        [
+            Cell(row["dataset"]),
+            *(Cell(numbers.count(row.get(name))) for name in counts),
+            Cell(row.get("design") or MISSING),
+        ]
+        for row in records(view.content.datasets)
+    ]
+    return Table(
+        "datasets",
+        "Datasets",
+        "The size of each dataset, and how it was split.",
+        [DATASET, *map(Column, counts.values()), Column("Design", "word")],
+        rows,
+    ).without_empty_columns(MISSING)
+
+
+def _names(row: Record) -> list[Cell]:
+    return [Cell(row["dataset"]), Cell(row["model"])]
