@@ -35,7 +35,7 @@ class Times:
 @contextmanager
 def timed(clock=time.process_time) -> Iterator[Times]:
     """Time a study that runs in this process."""
-    from protocol.search import _backends
+    from protocol.search.execution import _backends
 
     times, run_task, began = Times(), _backends.run_task, clock()
 

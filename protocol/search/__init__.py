@@ -1,7 +1,7 @@
 """Fit and score candidates on the rows that are given; it knows of no vault and no ledger.
 
-Searches and final fits are cut into tasks (`_trials`, `_fits`). `_workers` hands each task to a
-backend, and `_runner` carries it out, sharing work through `_steps` and `_shortcuts`.
+Searches and final fits are cut into tasks (`_trials`, `_fits`). `execution` runs them, and
+`sharing` does once what several of them have in common.
 """
 
 from protocol.search._baselines import BASELINES, baseline, baseline_limit, check_baseline
@@ -12,15 +12,16 @@ from protocol.search._scoring import MetricScorer, scorer_for, scores_pairs
 from protocol.search._spaces import candidates, on_edge, space_text, value_range
 from protocol.search._threshold import choose_threshold
 from protocol.search._traits import uses_seed
-from protocol.search._transport import parked
 from protocol.search._trials import Search, Trial, best, count_fits, run_searches
-from protocol.search._workers import Workers
+from protocol.search.execution._transport import Packer, parked
+from protocol.search.execution._workers import Workers
 
 __all__ = [
     "BASELINES",
     "Fit",
     "MetricScorer",
     "Model",
+    "Packer",
     "Prediction",
     "Rows",
     "Search",

@@ -12,13 +12,13 @@ from sklearn.pipeline import Pipeline
 
 from protocol.search._conditions import convergence_warnings, seed_generators, steady_conditions
 from protocol.search._intake import intake_steps
-from protocol.search._jobs import Job, make_fold, n_rows
 from protocol.search._model import Model, Params, Rows, configured, for_labels, seed_parameters
 from protocol.search._preprocess import fit_preprocessing, treatment
-from protocol.search._steps import take
 from protocol.search._task import Predicted, Result, Unit
 from protocol.search._traits import uses_seed
-from protocol.search._workers import Workers
+from protocol.search.execution._jobs import Job, make_fold, n_rows
+from protocol.search.execution._workers import Workers
+from protocol.search.sharing._steps import take
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from sklearn.model_selection import ParameterGrid
 
 from protocol.errors import InputError
 from protocol.search._model import Model, Params
-from protocol.search._tokens import token
+from protocol.search.sharing._tokens import token
 
 # A space that gives this many repeats in a row, times the candidates so far, has run out.
 _PATIENCE = 100

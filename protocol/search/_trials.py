@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from protocol.search._jobs import Job, make_fold, n_rows
 from protocol.search._model import Model, Params, Rows, stages
-from protocol.search._shortcuts import shortcut_for
 from protocol.search._task import Fold, Result, Unit
-from protocol.search._tokens import token
 from protocol.search._traits import uses_seed
-from protocol.search._workers import Workers
+from protocol.search.execution._jobs import Job, make_fold, n_rows
+from protocol.search.execution._workers import Workers
+from protocol.search.sharing._shortcuts import shortcut_for
+from protocol.search.sharing._tokens import token
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,7 @@ from collections.abc import Mapping
 from protocol._version import FORMAT_VERSION
 from protocol.errors import InputError
 from protocol.sealing import Folder, digest, require_known_format
-from protocol.search import Model
-from protocol.search._transport import Packer
+from protocol.search import Model, Packer
 from protocol.study._cases import Entrant, Lineup
 from protocol.study._rounds import Round
 

@@ -123,7 +123,7 @@ def test_losing_a_worker_midway_changes_no_result(cluster, tmp_path):
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(monkeypatch):
-    monkeypatch.setattr("protocol.search._dask._CONNECT_SECONDS", 1)
+    monkeypatch.setattr("protocol.search.execution._dask._CONNECT_SECONDS", 1)
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"

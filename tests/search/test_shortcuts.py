@@ -21,7 +21,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from xgboost import XGBClassifier
 
-from protocol.search._shortcuts import _kernel
+from protocol.search.sharing import _kernel
 from tests.search.samples import blobs, run, scores, search_of
 
 EXAMPLES = int(os.environ.get("SHORTCUT_EXAMPLES", "12"))

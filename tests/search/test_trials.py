@@ -20,7 +20,8 @@ from sklearn.random_projection import GaussianRandomProjection
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from protocol.search import Rows, Trial, Workers, _steps, best, count_fits, run_searches
+from protocol.search import Rows, Trial, Workers, best, count_fits, run_searches
+from protocol.search.sharing import _steps
 from tests.search.estimators import Guesser, Moody, Step, recorded
 from tests.search.samples import blobs, run, scores, search_of
 from tests.search.test_shortcuts import count_fits_of

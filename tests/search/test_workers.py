@@ -19,8 +19,9 @@ from joblib.parallel import ThreadingBackend
 from sklearn.ensemble import RandomForestClassifier
 
 from protocol import InputError
-from protocol.search import Rows, Workers, _runner, _transport, parked, run_searches
-from protocol.search._transport import RowFiles
+from protocol.search import Rows, Workers, parked, run_searches
+from protocol.search.execution import _runner, _transport
+from protocol.search.execution._transport import RowFiles
 from tests.search.estimators import Guesser, Moody, recorded
 from tests.search.samples import blobs, mixed_frame, run, scores, search_of
 

@@ -18,7 +18,7 @@ from scipy.linalg.blas import ddot
 from sklearn import config_context
 from sklearn.utils import check_array
 
-from protocol.search._shortcuts._answer import Answer, is_amount, valid
+from protocol.search.sharing._answer import Answer, is_amount, valid
 
 CLASSES: tuple[str, ...] = ("SVC",)
 PARAMETERS: tuple[str, ...] = ("C",)

@@ -23,8 +23,8 @@ from protocol.search._conditions import converged, convergence_warnings, generat
 from protocol.search._model import Stage, configured, library
 from protocol.search._preprocess import fit_preprocessing, transformed, treatment
 from protocol.search._task import Task
-from protocol.search._tokens import array_token, token
 from protocol.search._traits import draws_nothing, ignores_labels
+from protocol.search.sharing._tokens import array_token, token
 
 # Gives the features that a `Rows` key names.
 Source = Callable[[str], Any]

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from protocol.search._shortcuts._answer import Answer, is_amount, valid
+from protocol.search.sharing._answer import Answer, is_amount, valid
 
 CLASSES: tuple[str, ...] = ("DecisionTreeClassifier", "ExtraTreeClassifier")
 PARAMETERS: tuple[str, ...] = ("ccp_alpha",)

@@ -19,10 +19,10 @@ from protocol.search._conditions import (
 )
 from protocol.search._model import Stage, configured, for_labels, stages
 from protocol.search._scoring import class_scores, predicted_labels, sees_only_predictions
-from protocol.search._shortcuts import shortcut_for
-from protocol.search._steps import Features, FoldSteps, Source, StepCache
 from protocol.search._task import Predicted, Result, Task, Unit, error_text
 from protocol.search._traits import only_reads
+from protocol.search.sharing._shortcuts import shortcut_for
+from protocol.search.sharing._steps import Features, FoldSteps, Source, StepCache
 
 # A task starts no further group after this long, so that its results are soon stored.
 SLICE_SECONDS = 1.0

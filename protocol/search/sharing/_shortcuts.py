@@ -9,8 +9,15 @@ from collections.abc import Iterator
 from typing import Any, Protocol
 
 from protocol.search._model import Params
-from protocol.search._shortcuts import _forests, _kernel, _neighbours, _pruning, _rounds, _stages
 from protocol.search._traits import known_name
+from protocol.search.sharing import (
+    _boosting_rounds,
+    _forests,
+    _kernel,
+    _neighbours,
+    _pruning,
+    _staged_boosters,
+)
 
 
 class Shortcut(Protocol):
@@ -25,7 +32,14 @@ class Shortcut(Protocol):
         """Yield a variant's position, and what its fit on `X` and `y` would predict for `new`."""
 
 
-_SHORTCUTS: tuple[Shortcut, ...] = (_forests, _kernel, _neighbours, _pruning, _rounds, _stages)
+_SHORTCUTS: tuple[Shortcut, ...] = (
+    _forests,
+    _kernel,
+    _neighbours,
+    _pruning,
+    _boosting_rounds,
+    _staged_boosters,
+)
 
 
 def shortcut_for(estimator: Any) -> Shortcut | None:

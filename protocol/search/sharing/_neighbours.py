@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.extmath import weighted_mode
 
-from protocol.search._shortcuts._answer import Answer, is_count, valid
+from protocol.search.sharing._answer import Answer, is_count, valid
 
 CLASSES: tuple[str, ...] = ("KNeighborsClassifier",)
 PARAMETERS: tuple[str, ...] = ("n_neighbors", "weights")

@@ -10,9 +10,9 @@ from typing import Self
 from sklearn import get_config
 
 from protocol.errors import InputError
-from protocol.search._backends import Backend, open_backend
-from protocol.search._jobs import Job, longest_first
 from protocol.search._task import Outcome, Result, Task
+from protocol.search.execution._backends import Backend, open_backend
+from protocol.search.execution._jobs import Job, longest_first
 
 _DEATHS_ALLOWED = 1
 _WORKING_MEMORY_MB = 128  # For scikit-learn's distances in chunks; its default is 1024.

@@ -34,7 +34,7 @@ nothing = os.open(os.devnull, os.O_RDWR)
 os.dup2(nothing, 0)
 os.dup2(2 if sys.stderr else nothing, 1)
 sys.stdout = sys.stderr
-from protocol.search._serve import serve
+from protocol.search.execution._serve import serve
 serve(requests, reports, int(parent), forking == "True")
 """
 _STARTS_ALLOWED = 3

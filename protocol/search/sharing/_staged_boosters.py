@@ -9,7 +9,7 @@ from typing import Any
 
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from protocol.search._shortcuts._answer import is_count, valid
+from protocol.search.sharing._answer import is_count, valid
 
 CLASSES: tuple[str, ...] = ("GradientBoostingClassifier", "HistGradientBoostingClassifier")
 PARAMETERS: tuple[str, ...] = ("max_iter", "n_estimators")

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from protocol.search._shortcuts._answer import Answer, is_count, valid
+from protocol.search.sharing._answer import Answer, is_count, valid
 
 CLASSES: tuple[str, ...] = ("ExtraTreesClassifier", "RandomForestClassifier")
 PARAMETERS: tuple[str, ...] = ("n_estimators",)

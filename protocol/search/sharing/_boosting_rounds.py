@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from protocol.search._model import library
-from protocol.search._shortcuts._answer import Answer, is_count, valid
 from protocol.search._traits import is_plain_booster
+from protocol.search.sharing._answer import Answer, is_count, valid
 
 CLASSES: tuple[str, ...] = ("LGBMClassifier", "XGBClassifier")
 PARAMETERS: tuple[str, ...] = ("n_estimators",)

@@ -15,10 +15,10 @@ from typing import Any, BinaryIO
 import joblib
 import psutil
 
-from protocol.search._runner import run_task
-from protocol.search._steps import StepCache
 from protocol.search._task import Result, error_text
-from protocol.search._transport import is_large_table_of_numbers
+from protocol.search.execution._runner import run_task
+from protocol.search.execution._transport import is_large_table_of_numbers
+from protocol.search.sharing._steps import StepCache
 
 _PR_SET_PDEATHSIG = 1
 

@@ -15,9 +15,9 @@ from typing import Any
 
 from protocol.errors import InputError, ProtocolError
 from protocol.search._model import Rows
-from protocol.search._processes import Processes
 from protocol.search._task import Outcome, Task
-from protocol.search._transport import Packer, RowFiles
+from protocol.search.execution._processes import Processes
+from protocol.search.execution._transport import Packer, RowFiles
 
 _CONNECT_SECONDS = 8
 _WORKERLESS_SECONDS = 600  # A queue such as SLURM's may take a while to start the workers.

@@ -7,11 +7,11 @@ import joblib
 from joblib.parallel import get_active_backend
 
 from protocol.search._model import Rows
-from protocol.search._processes import Processes
-from protocol.search._runner import run_task
-from protocol.search._steps import StepCache
 from protocol.search._task import Outcome, Task
-from protocol.search._transport import Packer, ParkedRows, RowFiles
+from protocol.search.execution._processes import Processes
+from protocol.search.execution._runner import run_task
+from protocol.search.execution._transport import Packer, ParkedRows, RowFiles
+from protocol.search.sharing._steps import StepCache
 
 Finished = list[tuple[Task, Outcome]]
 
@@ -38,7 +38,7 @@ def open_backend(
     """Choose the backend from the arguments and the active `joblib.parallel_config`."""
     active, configured_jobs = get_active_backend()
     if scheduler is not None or type(active).__name__ == "DaskDistributedBackend":
-        from protocol.search._dask import DaskBackend
+        from protocol.search.execution._dask import DaskBackend
 
         return DaskBackend(scheduler or active.client, timeout)
     n_jobs = configured_jobs if n_jobs is None else n_jobs

@@ -10,8 +10,8 @@ from scipy import sparse
 
 from protocol.search._model import Model, Rows, stages
 from protocol.search._task import Fold, Result, Unit
-from protocol.search._tokens import array_token
 from protocol.search._traits import known_name
+from protocol.search.sharing._tokens import array_token
 
 # Rough times for a fit, relative to each other. They decide the order of the work, nothing else.
 _WEIGHTS = {

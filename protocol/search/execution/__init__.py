@@ -1,0 +1,1 @@
+"""Where and when tasks run: in this process, in worker processes or on a cluster."""
