@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from protocol._notes import Note
 from protocol.analysis._contrast import contrast
 from protocol.analysis._family import family_notes, judge
 from protocol.analysis._fits import Fits
@@ -12,7 +11,8 @@ from protocol.analysis._randomization import bias_columns, bias_notes, chance_ro
 from protocol.analysis._scores import design_notes, measure_notes, score_row
 from protocol.analysis._summary import summarise
 from protocol.analysis._tables import Row, Tables
-from protocol.stats._metrics import METRICS
+from protocol.core._metrics import METRICS
+from protocol.core._notes import Note
 
 
 class Measures:

@@ -8,7 +8,7 @@ import pandas as pd
 from protocol.analysis._fits import Fits
 from protocol.analysis._inputs import Cell
 from protocol.analysis._tables import Row, table
-from protocol.stats._metrics import counts_by_level
+from protocol.core._metrics import counts_by_level
 
 _BINS = 10
 _ROC_STEP = 1 / 250  # a curve keeps a point about this often along fpr + tpr

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from protocol import stats
-from protocol._notes import Note
 from protocol.analysis._inputs import Options
 from protocol.analysis._tables import Row
+from protocol.core._notes import Note
 from protocol.stats._power import fewest_disagreements
 
 

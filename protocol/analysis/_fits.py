@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from protocol.analysis._inputs import Cell
 from protocol.analysis._labels import find_label
+from protocol.core._metrics import Codes, Floats, Metric
 from protocol.errors import InputError, suggestion
-from protocol.stats._metrics import Codes, Floats, Metric
 
 PROBABILITY, SCORE = "proba_", "score_"
 

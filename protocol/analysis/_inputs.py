@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from protocol.core._metrics import METRICS, Metric
 from protocol.errors import InputError, refuse, suggestion
-from protocol.stats._metrics import METRICS, Metric
 from protocol.stats._multiplicity import CORRECTIONS
 
 

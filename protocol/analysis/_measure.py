@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from protocol.analysis._fits import Fits
+from protocol.core._metrics import Codes, Floats, Metric
 from protocol.stats._guard import row_cost, row_gain
 from protocol.stats._jackknife import leave_out
-from protocol.stats._metrics import Codes, Floats, Metric
 from protocol.stats._seeded import Replicates, effective_units, pseudo_values
 
 

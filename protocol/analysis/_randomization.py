@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.stats import rankdata
 
-from protocol._notes import Note
 from protocol.analysis._fits import Fits, describe
 from protocol.analysis._measure import Measure
 from protocol.analysis._tables import Row
+from protocol.core._metrics import Codes, Floats, Metric, divide, ranked_classes
+from protocol.core._notes import Note
 from protocol.stats._chance import chance_score, matching_p, permutation_p, two_class_p
 from protocol.stats._means import mean_of
-from protocol.stats._metrics import Codes, Floats, Metric, divide, ranked_classes
 
 _BIAS_LEVEL = 0.01
 

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from protocol._notes import Note
 from protocol.analysis._fits import Fits, describe
 from protocol.analysis._inputs import Cell
 from protocol.analysis._measure import Measure, t_name
 from protocol.analysis._tables import Row
+from protocol.core._metrics import SMALLEST_PROBABILITY, probability_of_truth
+from protocol.core._notes import Note
 from protocol.stats import accuracy_interval
 from protocol.stats._guard import score_interval
-from protocol.stats._metrics import SMALLEST_PROBABILITY, probability_of_truth
 from protocol.stats._seeded import seeds_by_units
 
 FEW_SEEDS = 5

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from protocol import stats
-from protocol._notes import Note
 from protocol.analysis._contrast import side
 from protocol.analysis._family import judge, level
 from protocol.analysis._inputs import Options
 from protocol.analysis._tables import Row
+from protocol.core._notes import Note
 from protocol.stats._power import fewest_disagreements
 
 Scored = Mapping[tuple[str, str], Row]

@@ -46,8 +46,8 @@ def audit(
     The audit runs the program, with your rights: audit only code that you would run anyway.
     Without --output, the program's standard output moves to standard error.
     """
-    from protocol._files import write_file
     from protocol.audit._run import audit as audit_program
+    from protocol.core._files import write_file
 
     if output is not None:
         _check_output(output, Path(file))

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from protocol._files import write_file
 from protocol.cli._options import Target
+from protocol.core._files import write_file
 from protocol.errors import InputError
 
 

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from protocol._files import write_file
+from protocol.core._files import write_file
 
 if TYPE_CHECKING:
     from protocol.study._results import Results

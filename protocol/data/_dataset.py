@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from protocol._notes import Note
+from protocol.core._notes import Note
 from protocol.data._features import (
     as_frame,
     finite_matrix,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from protocol._notes import Note
+from protocol.core._notes import Note
 from protocol.data.columns._frames import is_sparse
 from protocol.data.columns._kinds import Typist
 from protocol.data.columns._table import (

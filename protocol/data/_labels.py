@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from protocol._notes import Note
+from protocol.core._notes import Note
 from protocol.data.columns._dialect import (
     ALWAYS_MISSING,
     MISSING_WORDS,

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from protocol._notes import Note
+from protocol.core._notes import Note
 from protocol.data._dataset import Dataset, Part, Roles
 from protocol.data._features import as_frame, match_columns
 from protocol.data._labels import is_sparse_in_classes

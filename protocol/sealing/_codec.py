@@ -10,9 +10,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from protocol.core._rows import is_polars, is_sparse
 from protocol.errors import InputError
 from protocol.sealing._format import parse_versioned, versioned
-from protocol.sealing._rows import is_polars, is_sparse
 
 _KEY = b"protocol"
 _GROUP_CELLS = 1 << 20

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from protocol.sealing._rows import is_polars, is_sparse, row_count
+from protocol.core._rows import is_polars, is_sparse, row_count
 
 Hashes = NDArray[np.uint64]
 

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 from filelock import FileLock, Timeout
 
-from protocol._files import replacing
+from protocol.core._files import replacing
 from protocol.errors import InputError
 from protocol.sealing._format import damaged, parse_versioned, versioned
 from protocol.sealing._ledger import HEAD_FILE, LEDGER_FILE, WITHHELD, Ledger

@@ -12,8 +12,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from protocol._files import write_file
 from protocol._version import FORMAT_VERSION, __version__
+from protocol.core._files import write_file
 from protocol.errors import InputError
 from protocol.sealing._format import (
     damaged,

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from protocol._notes import Note
+from protocol.core._notes import Note
+from protocol.core._rows import plain_labels, row_count, take
 from protocol.errors import SealedError
 from protocol.sealing._codec import decode, encode, read_table, table_bytes, table_details
 from protocol.sealing._fingerprint import Hashes, Signature, hashes_digest, row_hashes
 from protocol.sealing._folder import Folder
 from protocol.sealing._format import digest
 from protocol.sealing._ledger import Entry
-from protocol.sealing._rows import plain_labels, row_count, take
 from protocol.sealing._split_notes import split_notes
 from protocol.sealing._splits import Design, Folds, Split
 from protocol.sealing._vault import Vault

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from protocol._notes import Note
+from protocol.core._notes import Note
 from protocol.sealing._fingerprint import Hashes
 from protocol.sealing._splits import Split
 

@@ -8,10 +8,10 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
+from protocol.core._metrics import METRICS
 from protocol.errors import suggestion
 from protocol.search._model import Model, configured
 from protocol.search._spaces import grids, is_distribution
-from protocol.stats._metrics import METRICS
 
 _METHODS = {
     "labels": ("predict",),

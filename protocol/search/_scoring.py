@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import check_scoring, get_scorer, get_scorer_names
 
+from protocol.core._metrics import METRICS
 from protocol.errors import InputError, suggestion
-from protocol.stats._metrics import METRICS
 
 
 def label_codes(labels: Any, classes: Any) -> NDArray[np.intp]:

@@ -7,9 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from protocol.errors import InputError
-from protocol.stats import _checks as check
-from protocol.stats._metrics import (
+from protocol.core._metrics import (
     SMALLEST_PROBABILITY,
     Codes,
     Counts,
@@ -20,6 +18,8 @@ from protocol.stats._metrics import (
     divide,
     ranked_classes,
 )
+from protocol.errors import InputError
+from protocol.stats import _checks as check
 from protocol.stats._results import TestResult
 
 PERMUTATIONS = 999

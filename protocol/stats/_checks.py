@@ -8,8 +8,8 @@ from typing import Any, get_args
 
 import numpy as np
 
+from protocol.core._metrics import Floats
 from protocol.errors import InputError, suggestion
-from protocol.stats._metrics import Floats
 from protocol.stats._results import Alternative
 
 

@@ -5,11 +5,11 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from protocol.core._metrics import Flags, Floats, divide
 from protocol.errors import InputError
 from protocol.stats import _checks as check
 from protocol.stats._jackknife import ordered_pairs
 from protocol.stats._means import Estimate, denoised
-from protocol.stats._metrics import Flags, Floats, divide
 from protocol.stats._results import Difference, Interval
 
 

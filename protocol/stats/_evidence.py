@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, special
 
+from protocol.core._metrics import Floats
 from protocol.errors import InputError
 from protocol.stats import _checks as check
-from protocol.stats._metrics import Floats
 
 # Odds stop here, so that they stay finite in every format.
 LARGEST_ODDS = 1e300

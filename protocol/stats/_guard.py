@@ -10,8 +10,8 @@ import math
 import numpy as np
 from scipy import special
 
+from protocol.core._metrics import Codes, Counts, Metric, divide
 from protocol.stats._means import Estimate, t_quantile
-from protocol.stats._metrics import Codes, Counts, Metric, divide
 from protocol.stats._results import Interval
 
 _UNSEEN_ROWS = 2.0  # every difference is tested as if so many more rows disagreed

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from protocol.stats._metrics import (
+from protocol.core._metrics import (
     Codes,
     Counts,
     Flags,

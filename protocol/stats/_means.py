@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special, stats
 
+from protocol.core._metrics import Floats
 from protocol.errors import InputError
 from protocol.stats import _checks as check
-from protocol.stats._metrics import Floats
 from protocol.stats._results import Alternative, Difference, TestResult, sided
 
 # Scores that differ by less than this share of their size differ by rounding alone.

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special, stats
 
+from protocol.core._metrics import Floats
 from protocol.errors import InputError
 from protocol.stats import _checks as check
-from protocol.stats._metrics import Floats
 
 Correction = Literal["bonferroni", "holm", "sidak", "bh"]
 CORRECTIONS = get_args(Correction)

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
+from protocol.core._metrics import Floats
 from protocol.stats import _checks as check
-from protocol.stats._metrics import Floats
 from protocol.stats._results import Alternative, TestResult, sided
 
 # Up to here SciPy tries every choice of signs when there are ties, but takes seconds for it.

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from protocol.core._metrics import Codes, Floats
 from protocol.errors import InputError
 from protocol.stats import _checks as check
 from protocol.stats._means import Estimate, denoised
-from protocol.stats._metrics import Codes, Floats
 from protocol.stats._results import Alternative, Difference
 
 _ENOUGH_SEEDS = 10  # with fewer, the variance over seeds is too rough for Satterthwaite's df

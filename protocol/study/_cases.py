@@ -7,8 +7,8 @@ from typing import Any
 
 import sklearn
 
-from protocol._notes import Note
 from protocol._version import __version__
+from protocol.core._notes import Note
 from protocol.sealing import Sealed, canonical, digest
 from protocol.search import Model, Rows, baseline, baseline_limit, candidates, parked, space_text
 from protocol.study._identity import Identity, describe, identify

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from protocol._notes import Note
 from protocol.analysis import Options, analyse_external, metric_of
+from protocol.core._notes import Note
 from protocol.data import read_table
 from protocol.errors import InputError
 from protocol.study._results import Results

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from protocol._notes import Note
+from protocol.core._notes import Note
 from protocol.report import Content
 from protocol.sealing import Entry, Folder, Sealed, read_table
 from protocol.study._choices import NOT_CONVERGED, usual_params

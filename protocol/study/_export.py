@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from protocol._files import replacing
+from protocol.core._files import replacing
 from protocol.errors import InputError, suggestion
 from protocol.sealing import Folder, Sealed, Vault, read_table, table_bytes
 from protocol.study._progress import say

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from protocol._notes import Note
 from protocol._version import FORMAT_VERSION
 from protocol.analysis import plan_pairs
+from protocol.core._metrics import METRICS
+from protocol.core._notes import Note
 from protocol.errors import InputError, suggestion
 from protocol.sealing import Folder, Sealed, digest
-from protocol.stats._metrics import METRICS
 from protocol.study._choices import Choice
 from protocol.study._rounds import PlanRecord, Round, rounds_of
 from protocol.study._settings import Settings

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from protocol.core._metrics import METRICS
 from protocol.sealing import Folds, digest, random_stream, take
 from protocol.search import Fit, MetricScorer, Rows, Search
-from protocol.stats._metrics import METRICS
 from protocol.study._cases import Case, Data
 from protocol.study._predictions import positive_index
 from protocol.study._settings import Settings

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from protocol._notes import Note
+from protocol.core._notes import Note
 from protocol.errors import InputError
 from protocol.sealing import (
     Folder,

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from protocol.core._metrics import METRICS
 from protocol.errors import InputError
 from protocol.search import Prediction
-from protocol.stats._metrics import METRICS
 from protocol.study._labels import as_labels
 
 _RICHNESS = ("labels", "scores", "probabilities")

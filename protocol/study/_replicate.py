@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from protocol._notes import Note
+from protocol.core._notes import Note
 from protocol.data import Dataset, read_dataset
 from protocol.errors import InputError, SealedError
 from protocol.sealing import (

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from protocol._notes import Note
+from protocol.core._notes import Note
 from protocol.sealing import Folder, digest
 from protocol.search import Workers
 from protocol.study._cases import Case, Data

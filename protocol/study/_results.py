@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from protocol._files import write_file
-from protocol._notes import Note
+from protocol.core._files import write_file
+from protocol.core._notes import Note
 from protocol.errors import InputError
 from protocol.report import Content, format_for, notebook_html, render
 from protocol.sealing import Folder

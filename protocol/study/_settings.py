@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from protocol.analysis import Options
+from protocol.core._metrics import METRICS
 from protocol.errors import refuse, suggestion
 from protocol.sealing import Design
-from protocol.stats._metrics import METRICS
 
 
 def _metrics(value: Any) -> Any:

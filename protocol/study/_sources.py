@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from protocol.analysis import find_label
+from protocol.core._metrics import METRICS
 from protocol.data import Dataset, is_file_source, read_dataset, source_name
 from protocol.errors import InputError, suggestion
 from protocol.sealing import (
@@ -24,7 +25,6 @@ from protocol.sealing import (
     plain_labels,
     seal_source,
 )
-from protocol.stats._metrics import METRICS
 from protocol.study._cases import Data
 from protocol.study._identity import describe
 from protocol.study._progress import say

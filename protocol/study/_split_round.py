@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from protocol._notes import Note
+from protocol.core._notes import Note
 from protocol.errors import InputError, SealedError, refuse, suggestion
 from protocol.sealing import Folder, Sealed, Vault, canonical, digest, like, read_table, take
 from protocol.search import Fit, Model, Rows, Workers, run_fits

@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from protocol._notes import Note
 from protocol._version import FORMAT_VERSION
+from protocol.core._notes import Note
 from protocol.report import frame_text, notes_text, terminal_safe
 from protocol.sealing import Folder
 from protocol.study._content import dataset_notes, notes_table

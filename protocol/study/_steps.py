@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from protocol._notes import Note
+from protocol.core._notes import Note
 from protocol.errors import InputError, refuse
 from protocol.sealing import Folder, Vault
 from protocol.search import Workers

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from protocol._notes import Note
 from protocol.analysis import find_label
+from protocol.core._notes import Note
 from protocol.data import read_table
 from protocol.errors import InputError, refuse
 from protocol.sealing import Sealed, digest, row_hashes

@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from protocol._notes import Note
 from protocol.analysis import Cell, Pair, Tables, analyse, replication
+from protocol.core._metrics import METRICS
+from protocol.core._notes import Note
 from protocol.sealing import Folder, Sealed, read_table
-from protocol.stats._metrics import METRICS
 from protocol.study._rounds import Round, Shown, rerun_id, rounds_of, shown_cells
 from protocol.study._settings import Settings
 

@@ -13,7 +13,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from protocol import InputError, stats
 from protocol.analysis import Cell
-from protocol.stats._metrics import METRICS
+from protocol.core._metrics import METRICS
 from tests.analysis.cells import cell, codes, compared, counted, noisy, tables
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -8,6 +8,7 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from protocol import InputError
+from protocol.core._metrics import METRICS
 from protocol.search import (
     BASELINES,
     Fit,
@@ -23,7 +24,6 @@ from protocol.search import (
     space_text,
 )
 from protocol.search._model import configured
-from protocol.stats._metrics import METRICS
 from tests.search.samples import blobs, mixed_frame, run, search_of
 
 ALL = (*BASELINES, "xgboost", "lightgbm")

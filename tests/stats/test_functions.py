@@ -9,10 +9,10 @@ from scipy import stats as scipy
 from statsmodels.stats.multitest import multipletests
 
 from protocol import stats
+from protocol.core._metrics import METRICS
 from protocol.stats._chance import matching_p, permutation_p
 from protocol.stats._guard import difference_tails, guarded_interval, row_cost, score_interval
 from protocol.stats._means import Estimate
-from protocol.stats._metrics import METRICS
 from protocol.stats._power import fewest_disagreements
 
 

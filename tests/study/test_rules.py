@@ -245,7 +245,7 @@ def test_a_full_disk_at_any_write_is_a_clear_error_and_loses_nothing(tmp_path, m
         if room[0] < 0:
             raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("protocol._files.os.fsync", fsync)
+    monkeypatch.setattr("protocol.core._files.os.fsync", fsync)
     while results is None:
         room[0] = errors
         try:

@@ -18,9 +18,9 @@ from protocol.analysis._inputs import Cell, Options, Pair, plan_pairs
 from protocol.analysis._measure import Measure
 from protocol.analysis._summary import summarise
 from protocol.analysis._tables import Row, Tables
+from protocol.core._metrics import METRICS
 from protocol.errors import InputError
 from protocol.stats import _checks as check
-from protocol.stats._metrics import METRICS
 
 ALL_DATASETS = "all datasets"
 

@@ -5,12 +5,12 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from protocol._notes import Note
 from protocol.analysis._external._columns import as_names, as_numbers, require_filled
 from protocol.analysis._fits import PROBABILITY, SCORE
 from protocol.analysis._labels import find_label
+from protocol.core._metrics import METRICS
+from protocol.core._notes import Note
 from protocol.errors import InputError, suggestion
-from protocol.stats._metrics import METRICS
 
 DEFAULT_DATASET = "data"
 

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from protocol._notes import Note
 from protocol.analysis._external._columns import (
     Columns,
     as_ids,
@@ -19,6 +18,7 @@ from protocol.analysis._external._folds import checked_folds
 from protocol.analysis._fits import PROBABILITY, SCORE, describe
 from protocol.analysis._inputs import Cell
 from protocol.analysis._labels import as_class, find_label, label_array, matched, true_classes
+from protocol.core._notes import Note
 from protocol.errors import InputError, suggestion
 
 _ROUNDING = 0.005  # of a probability that was written with two decimals

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from protocol._notes import Note
 from protocol.analysis._contrast import failed, matched_evidence, side, untested
 from protocol.analysis._external._columns import as_names, require_filled
 from protocol.analysis._external._predictions import no_results
 from protocol.analysis._inputs import Options
 from protocol.analysis._scores import FEW_SEEDS, few_seeds, seed_range
 from protocol.analysis._tables import Row
+from protocol.core._metrics import METRICS
+from protocol.core._notes import Note
 from protocol.errors import InputError
 from protocol.stats._means import ROUNDING, Estimate, difference_of_means, mean_of
-from protocol.stats._metrics import METRICS
 
 _MOST_FOLDS = 10  # more are as a rule the numbered splits of a repeated cross-validation
 _USUAL_TEST_SIZE = 0.2

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from protocol._notes import Note
+from protocol.core._notes import Note
 from protocol.data.columns._limits import COLUMNS
 from protocol.data.columns._table import TEXT, Table, Values, unique_names
 from protocol.errors import InputError

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from protocol._notes import Note
+from protocol.core._notes import Note
 from protocol.data.columns._dates import as_days, iso_dates, looks_like_date, read_dates
 from protocol.data.columns._dialect import (
     ALWAYS_MISSING,

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from protocol._notes import Note
+from protocol.core._notes import Note
 from protocol.data.columns._limits import check_shape
 from protocol.errors import InputError, suggestion
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from protocol._notes import Note
+from protocol.core._notes import Note
 from protocol.data.columns._dates import read_dates
 from protocol.data.columns._limits import COLUMNS, check_shape
 from protocol.data.columns._numbers import read_numbers

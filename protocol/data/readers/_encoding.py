@@ -3,7 +3,7 @@
 import codecs
 import re
 
-from protocol._notes import Note
+from protocol.core._notes import Note
 from protocol.errors import InputError
 
 # UTF-32 comes first because its little-endian mark starts with that of UTF-16.

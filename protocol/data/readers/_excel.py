@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from protocol._notes import Note
+from protocol.core._notes import Note
 from protocol.data.columns._dialect import Dialect
 from protocol.data.columns._limits import check_shape, unpacked_limit
 from protocol.data.columns._table import Table, fold, listed, text_columns

@@ -8,7 +8,7 @@ from urllib.error import HTTPError, URLError
 
 import pandas as pd
 
-from protocol._notes import Note
+from protocol.core._notes import Note
 from protocol.data.columns._frames import frame_table
 from protocol.data.columns._limits import check_shape
 from protocol.data.columns._table import Table, listed

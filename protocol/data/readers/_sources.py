@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path, PurePath
 
-from protocol._notes import Note
+from protocol.core._notes import Note
 from protocol.data.columns._dialect import Dialect
 from protocol.data.columns._limits import check_lines
 from protocol.data.columns._table import Table

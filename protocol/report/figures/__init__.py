@@ -8,7 +8,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from protocol._files import write_file
+from protocol.core._files import write_file
 from protocol.errors import InputError
 from protocol.report._view import View
 from protocol.report.figures import _checks, _diagnostics, _effects, _search

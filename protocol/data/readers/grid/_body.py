@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pyarrow.compute as pc
 
-from protocol._notes import Note
+from protocol.core._notes import Note
 from protocol.data.columns._table import Table, Values, among, flags, is_text, tidy, unique_names
 from protocol.data.readers.grid._layout import Layout
 

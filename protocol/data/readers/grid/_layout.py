@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
-from protocol._notes import Note
+from protocol.core._notes import Note
 from protocol.data.columns._dates import looks_like_date
 from protocol.data.columns._dialect import Dialect
 from protocol.data.columns._limits import COLUMNS

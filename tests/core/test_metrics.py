@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from sklearn import metrics as sk
 
+from protocol.core._metrics import METRICS
 from protocol.stats import _jackknife
 from protocol.stats._chance import chance_score
 from protocol.stats._jackknife import leave_out
-from protocol.stats._metrics import METRICS
 
 TWO_CLASSES = {
     "accuracy": lambda y, said, p: sk.accuracy_score(y, said),

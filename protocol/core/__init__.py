@@ -1,0 +1,1 @@
+"""What every layer may know: rows, classes, predictions, metrics, options and notes."""
