@@ -1,6 +1,7 @@
 """What the tracer tells the rules: plain, immutable records of one run."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -9,6 +10,9 @@ from numpy.typing import NDArray
 from protocol.audit._place import Place
 
 Ids = NDArray[np.int64]
+
+PLAIN_LEVELS = (0.1, 0.05, 0.01)  # what an uncorrected p-value is held against
+FEWEST_ENTITIES = 6
 
 # How data came to be: from a file or a loader, from a random generator, as a regular pattern
 # such as zeros, from other traced data, or in a way that the tracer did not see.
@@ -86,6 +90,16 @@ class Lesson:
     scope: Rows | None = None
     groups: Ids | None = None
 
+    @property
+    def label(self) -> Origin | None:
+        """Return the column that a model was trained to predict."""
+        return next(iter(self.reads), None)
+
+    @property
+    def out_of_bag(self) -> "Lesson":
+        """Return this model as one that predicts each of its rows without having seen it."""
+        return replace(self, scope=Rows(self.rows.ids[:0]))
+
 
 @dataclass(frozen=True, eq=False)
 class Column:
@@ -109,7 +123,7 @@ class Column:
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class TrainingSample:
     """The numeric features and the labels of some training rows."""
 
     ids: Ids
@@ -118,7 +132,7 @@ class Sample:
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class Training:
     """A model was trained; its lessons have this `order`. `paired` if labels are the rows' own."""
 
     order: int
@@ -127,19 +141,8 @@ class Fit:
     features: tuple[Column, ...]
     label: Column
     paired: bool
-    sample: Sample | None
+    sample: TrainingSample | None
     baseline: bool
-
-
-@dataclass(frozen=True)
-class Accuracy:
-    """How many predictions were right, with the 95% interval and the majority class's share."""
-
-    correct: int
-    count: int
-    low: float
-    high: float
-    majority: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,15 +158,32 @@ class Score:
     label: Origin | None = None
     value: float | None = None
     chance: float | None = None
-    accuracy: Accuracy | None = None
     kind: Literal[
         "metric", "by-hand", "folds", "nested", "search", "curve", "sealed", "baseline"
     ] = "metric"
     candidates: int = 1
 
+    @property
+    def greater_is_better(self) -> bool | None:
+        """Return None for a score written by hand, whose direction is not known."""
+        if self.metric == "score":
+            return None
+        return self.metric.startswith("neg_") or not self.metric.endswith(
+            ("error", "loss", "deviance")
+        )
+
+    @property
+    def correct(self) -> int | None:
+        """Return how many predictions were right, if this is the accuracy of one set of them."""
+        single = self.kind in ("metric", "by-hand") and self.metric == "accuracy"
+        if not single or self.value is None or self.chance is None or not 0 <= self.value <= 1:
+            return None
+        count = self.value * len(self.rows)
+        return round(count) if abs(round(count) - count) <= 1e-6 else None
+
 
 @dataclass(frozen=True, eq=False)
-class Test:
+class SignificanceTest:
     """A significance test. Each sample is its length and the scores in it."""
 
     order: int
@@ -174,7 +194,7 @@ class Test:
     assumes_independence: bool
 
 
-Mark = Score | Test
+Mark = Score | SignificanceTest
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,12 +217,12 @@ class Judgement:
     """P-values were held against `level`; it is None when they were adjusted instead."""
 
     place: Place
-    tests: frozenset[Test]
+    tests: frozenset[SignificanceTest]
     level: float | None
 
 
 @dataclass(frozen=True, eq=False)
-class Shown:
+class Printout:
     """Scores were printed, formatted or saved; `spread` if as a deviation or a quantile."""
 
     order: int
@@ -254,3 +274,7 @@ class Shuffled:
     """In a rerun, the labels were shuffled here."""
 
     place: Place
+
+
+def models_in(lessons: Iterable[Lesson]) -> frozenset[Lesson]:
+    return frozenset(lesson for lesson in lessons if lesson.kind == "model")

@@ -11,3 +11,22 @@ class Place:
     line: int
     cell: int | None = None
     scope: str = field(default="", compare=False)
+
+
+@dataclass(eq=False)
+class Site:
+    """One operation in the source.
+
+    `gate` is the site that can switch off the expression around it, `loop` the innermost loop,
+    and `guarded` says that a condition in that loop decides whether it runs.
+    """
+
+    place: Place
+    name: str
+    gate: "Site | None"
+    loop: "Site | None"
+    guarded: bool
+    literal: bool = False  # a subscript whose key is spelled out
+    may_break: bool = False  # a loop that can be left before its end
+    resting: bool = False
+    work: int = 0

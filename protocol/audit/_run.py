@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from protocol.audit._launch import Output, Program, launch
-from protocol.audit._source import check_program
+from protocol.audit._execution import Program
+from protocol.audit.program._launch import Output, launch
+from protocol.audit.program._source import check_program
 from protocol.errors import refuse
 
 
@@ -64,8 +65,8 @@ def audit(
 
     # These load NumPy, and the child imports this package before the program has set NumPy up.
     from protocol.audit._randomize import randomize
-    from protocol.audit._report import build_report
-    from protocol.audit._rules import Trace
+    from protocol.audit.report._build import build_report
+    from protocol.audit.rules import Trace
 
     trace = Trace(outcome.events, finished=outcome.failure is None)
     rerun = randomize_labels and not outcome.failure

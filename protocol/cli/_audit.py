@@ -62,8 +62,8 @@ def audit(
 
 
 def _rendered(report: dict[str, Any], format: Format) -> str:
-    from protocol.audit._sarif import report_sarif
-    from protocol.audit._text import report_text
+    from protocol.audit.report._sarif import report_sarif
+    from protocol.audit.report._text import report_text
 
     if format is Format.TEXT:
         return report_text(report)

@@ -3,7 +3,8 @@ import textwrap
 
 import pytest
 
-from protocol.audit import _launch, run
+from protocol.audit import run
+from protocol.audit.program import _launch
 from tests.audit.warm import WarmPython
 
 
@@ -21,7 +22,7 @@ def warm(warm_python, tmp_path, monkeypatch):
     """Run audited programs in warm forks, in a new folder; their output is in `audited.out`."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(
-        _launch, "run_child", lambda job, *_: warm_python.run(job, tmp_path / "audited")
+        _launch, "run_child", lambda execution, *_: warm_python.run(execution, tmp_path / "audited")
     )
     return warm_python
 

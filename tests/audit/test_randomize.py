@@ -4,7 +4,7 @@
 
 import pytest
 
-from protocol.audit._tracing._chance import chance_level
+from protocol.audit.tracing.engine._chance import chance_level
 
 RULE = "skill-on-shuffled-labels"
 

@@ -19,7 +19,7 @@ LIBRARIES = """
     sklearn.neighbors sklearn.naive_bayes sklearn.feature_selection sklearn.impute sklearn.compose
     sklearn.neural_network sklearn.feature_extraction.text imblearn.over_sampling imblearn.pipeline
     xgboost lightgbm statsmodels.stats.multitest statsmodels.stats.contingency_tables
-    IPython.core.interactiveshell protocol.stats protocol.audit._tracing
+    IPython.core.interactiveshell protocol.stats protocol.audit.tracing._dispatch
 """
 
 
@@ -34,7 +34,7 @@ class WarmPython:
         )
 
     def run(self, program, output):
-        """Run a job under the audit, or a path plainly; return the exit status."""
+        """Run an execution under the audit, or a path plainly; return the exit status."""
         pickle.dump((program, output, Path.cwd(), dict(os.environ)), self._server.stdin)
         self._server.stdin.flush()
         return pickle.load(self._server.stdout)
@@ -49,7 +49,7 @@ def _run_plainly(path, folder):
         sys.path.insert(0, str(path.parent))
         runpy.run_path(str(path), run_name="__main__")
         return
-    from protocol.audit._program._notebook import make_shell
+    from protocol.audit.program._notebook import make_shell
 
     os.chdir(path.parent)
     shell = make_shell(folder)
@@ -59,7 +59,7 @@ def _run_plainly(path, folder):
 
 
 def _fork(program, output, folder, environment):
-    from protocol.audit._program._execute import execute
+    from protocol.audit.program._execute import execute
 
     os.chdir(folder)
     os.environ.update(environment)

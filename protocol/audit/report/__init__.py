@@ -1,0 +1,1 @@
+"""The findings as plain data, as text and as SARIF."""

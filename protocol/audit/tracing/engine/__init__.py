@@ -1,0 +1,1 @@
+"""Lineages, and how they combine. Nothing here knows a handler."""

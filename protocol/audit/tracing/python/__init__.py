@@ -1,0 +1,1 @@
+"""Handlers for the language itself: operators, subscripts, assignments and loops."""
