@@ -14,7 +14,7 @@ from protocol.data._dataset import Dataset, Part, Roles
 from protocol.data._features import as_frame, match_columns
 from protocol.data._labels import is_sparse_in_classes
 from protocol.data.columns._dialect import Dialect, as_names, checked_dialect
-from protocol.data.columns._kinds import Typist
+from protocol.data.columns._kinds import Typist, truth_values
 from protocol.data.columns._numbers import read_numbers
 from protocol.data.columns._table import (
     Array,
@@ -98,8 +98,8 @@ def read_dataset(
         as_names(categorical),
         as_names(drop),
     )
-    expected = [] if roles.target is None else [roles.target]
-    dialect = checked_dialect(header, separator, decimal, encoding, missing, sheet, expected)
+    written = {"header": header, "separator": separator, "decimal": decimal, "encoding": encoding}
+    dialect = checked_dialect(missing, sheet=sheet, expected=as_names(roles.target), **written)
     entry = bundled(str(source)) if is_bundled(source) else None
     if entry is None:
         table = open_table(source, dialect)
@@ -124,23 +124,13 @@ def read_dataset(
     return dataset
 
 
-def read_table(
-    path: Source,
-    *,
-    header: bool | None = None,
-    separator: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    missing: Sequence[str | float] | str | None = None,
-    sheet: str | int | None = None,
-    notes: list[Note] | None = None,
-) -> Any:
+def read_table(path: Source, *, notes: list[Note] | None = None, **options: Any) -> Any:
     """Return a file's columns as a frame: numbers where all cells are numbers, else text.
 
     Words such as NA stay text, because they may be labels. The reader's guesses are added to
-    `notes`.
+    `notes`. The `options` are those of `read_dataset` that say how a file is written.
     """
-    dialect = checked_dialect(header, separator, decimal, encoding, missing or (), sheet)
+    dialect = checked_dialect(**{**options, "missing": options.get("missing") or ()})
     table = open_table(path, dialect)
     typist = Typist(table, dialect)
     columns = {name: _as_written(name, values, typist) for name, values in table.columns.items()}
@@ -157,9 +147,8 @@ def _as_written(name: str, values: Values, typist: Typist) -> Array:
     if typist.table.untyped and not codes:
         if (numbers := typist.numbers(name, cells, strays=False)) is not None:
             return whole_as_int(numbers)
-        words = [each.lower() for each in cells.dictionary[:10].to_pylist()]
-        if set(words) <= {"true", "false"} and not cells.null_count:
-            return np.asarray(np.array([word == "true" for word in words])[cells.indices])
+        if not cells.null_count and (truths := truth_values(cells.dictionary)) is not None:
+            return np.asarray(truths[cells.indices])
     return to_objects(cells)
 
 

@@ -219,6 +219,12 @@ def test_spaces_separate_only_where_nothing_else_does(read, text, first):
     assert (dataset.X.shape, dataset.X.iloc[0, 0]) == ((6, 1), first)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("text", ["µg/m³;°C\n1;2\n", "€\t##\n±\t!!\n", "é,1\n½,2\n" * 300])
+def test_a_table_that_reads_nothing_like_prose_is_decoded(text, encoding):
+    assert decode_text(text.encode(encoding), "a.csv") == text
+
+
 def test_a_stated_encoding_is_used(read):
     text = one_column(["Łódź", "Brno"]).encode("cp1250")
     assert read(text, encoding="cp1250").X["x"].tolist() == ["Łódź", "Brno"]

@@ -1,14 +1,14 @@
 """Recognise and read dates written as text."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from protocol.data.columns._table import TEXT, Array, Values
+from protocol.data.columns._numbers import cast_plain
+from protocol.data.columns._table import Array, Values
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _NAME = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
@@ -46,12 +46,7 @@ def looks_like_date(cell: str) -> bool:
 
 def iso_dates(cells: Values) -> Array | None:
     """Return cells as dates if all are in ISO 8601, which needs no weighing and is quick."""
-    for zone in (None, "UTC"):
-        with suppress(pa.ArrowInvalid):
-            cells[:100].cast(TEXT).cast(pa.timestamp("us", zone))  # a long cast is slow to fail
-            dates = cells.cast(TEXT).cast(pa.timestamp("us", zone))
-            return np.asarray(dates.to_numpy(zero_copy_only=False))
-    return None
+    return cast_plain(cells, pa.timestamp("us"), pa.timestamp("us", "UTC"))
 
 
 def read_dates(cells: Values) -> Dates:

@@ -1,8 +1,8 @@
 """The options that say how a file is written."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from protocol.errors import refuse
@@ -41,7 +41,7 @@ class Dialect:
     encoding: str | None = None
     missing: tuple[str, ...] | None = None
     sheet: str | int | None = None
-    expected: tuple[str, ...] = ()  # column names that other options mention
+    expected: Sequence[str] = ()  # column names that other options mention
 
     @property
     def markers(self) -> frozenset[str]:
@@ -49,17 +49,10 @@ class Dialect:
         return ALWAYS_MISSING.union(MISSING_WORDS if self.missing is None else self.missing)
 
 
-def checked_dialect(
-    header: Any,
-    separator: Any,
-    decimal: Any,
-    encoding: Any,
-    missing: Any,
-    sheet: Any,
-    expected: Iterable[str] = (),
-) -> Dialect:
+def checked_dialect(missing: Any = None, **options: Any) -> Dialect:
     """Return the user's options as a `Dialect`, or list all that is wrong with them."""
-    problems = []
+    given, problems = Dialect(**options), []
+    header, separator, sheet = given.header, given.separator, given.sheet
     if header is not None and not isinstance(header, bool):
         problems.append(f"`header` must be true or false, not {header!r}.")
     if isinstance(separator, str):
@@ -69,15 +62,15 @@ def checked_dialect(
             f'`separator` must be one character such as ";", or "tab" or "spaces", '
             f"not {separator!r}."
         )
-    if decimal not in (None, ".", ","):
+    if (decimal := given.decimal) not in (None, ".", ","):
         problems.append(f'`decimal` must be "." or ",", not {decimal!r}.')
-    if encoding is not None and not _is_encoding(encoding):
+    if (encoding := given.encoding) is not None and not _is_encoding(encoding):
         problems.append(f'`encoding` must be a name such as "utf-8" or "cp1252", not {encoding!r}.')
     if isinstance(sheet, bool) or not isinstance(sheet, str | int | None):
         problems.append(f"`sheet` must be a sheet's name or its number from 1, not {sheet!r}.")
     refuse(problems)
     markers = None if missing is None else tuple(each.strip() for each in as_names(missing))
-    return Dialect(header, separator, decimal, encoding, markers, sheet, tuple(expected))
+    return replace(given, separator=separator, missing=markers)
 
 
 def is_error(cell: str) -> bool:

@@ -127,8 +127,8 @@ class Typist:
         if not len(levels):
             return np.full(len(cells), np.nan)
         if not any(is_number(each.strip()) for each in _spread(levels)):
-            truths = self.table.untyped and strays and _truth_values(levels)
-            return np.array([*truths, np.nan])[codes] if truths else None
+            truths = truth_values(levels) if self.table.untyped and strays else None
+            return None if truths is None else np.append(truths, np.nan)[codes]
         levels = tidy(levels)
         readings = read_numbers(levels)
         words = ~readings.valid & ~among(levels, ALWAYS_MISSING | MISSING_WORDS)
@@ -278,9 +278,10 @@ def are_two_letter_codes(levels: list[str]) -> bool:
     return bool(levels) and all(re.fullmatch("[A-Z]{2}", level) for level in levels)
 
 
-def _truth_values(levels: Values) -> list[float]:
-    words = [level.lower() for level in levels[:10].to_pylist()]
-    return [float(word == "true") for word in words] if {"true", "false"} >= set(words) else []
+def truth_values(levels: Values) -> Array | None:
+    """Return the levels as booleans, if all are true or false in any letter case."""
+    words = pc.utf8_lower(levels[:65])
+    return among(words, ["true"]) if among(words, ["true", "false"]).all() else None
 
 
 def _spread(levels: Values) -> list[str]:

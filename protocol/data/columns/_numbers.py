@@ -3,7 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -88,6 +90,15 @@ def read_numbers(cells: Values) -> Readings:
         bare = pa.array([_bare(cell) for cell in cells.take(again).to_pylist()], TEXT)
         readings.point[again], readings.comma[again] = _read(bare, "."), _read(bare, ",")
     return readings
+
+
+def cast_plain(cells: Values, *kinds: Any) -> Array | None:
+    """Return cells in the first of Arrow's types that fits all, which spares a general reading."""
+    for kind in kinds:
+        with suppress(pa.ArrowInvalid):
+            cells[:100].cast(TEXT).cast(kind)  # a long cast is slow to fail
+            return np.asarray(cells.cast(TEXT).cast(kind).to_numpy(zero_copy_only=False))
+    return None
 
 
 def plain_columns(

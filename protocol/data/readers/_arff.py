@@ -12,7 +12,7 @@ import pyarrow as pa
 from protocol.core._notes import Note
 from protocol.data.columns._dates import read_dates
 from protocol.data.columns._limits import COLUMNS, check_shape
-from protocol.data.columns._numbers import read_numbers
+from protocol.data.columns._numbers import cast_plain, read_numbers
 from protocol.data.columns._table import (
     Array,
     Table,
@@ -215,7 +215,8 @@ def _converted(attribute: _Attribute, cells: Values, lines: list[int], path: Pat
         values, fits = cells, among(cells, attribute.levels)
         expected = f"one of its declared values, {listed(list(dict.fromkeys(attribute.levels)))}"
     elif attribute.kind == "numeric":
-        values = whole_as_int(_numbers(cells))
+        plain = cast_plain(cells, pa.float64())
+        values = whole_as_int(read_numbers(cells.fill_null("")).point if plain is None else plain)
         fits, expected = ~np.isnan(values) | among(cells, ["NaN", "nan", "?"]), "a number"
     else:
         values = _dates(cells, attribute.date_format)
@@ -227,13 +228,6 @@ def _converted(attribute: _Attribute, cells: Values, lines: list[int], path: Pat
             f"is not {expected}. Mend the value, or write ? if it is missing."
         )
     return values
-
-
-def _numbers(cells: Values) -> Array:
-    try:
-        return np.asarray(cells.cast(pa.float64()).to_numpy(zero_copy_only=False))
-    except pa.ArrowInvalid:
-        return read_numbers(cells.fill_null("")).point
 
 
 def _dates(cells: Values, java_format: str) -> Array:

@@ -6,14 +6,13 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
 from protocol.data.columns._dialect import ALWAYS_MISSING, MISSING_WORDS, SPACES, Dialect
 from protocol.data.columns._limits import CELLS, COLUMNS, check_shape
-from protocol.data.columns._numbers import is_number, plain_columns
+from protocol.data.columns._numbers import cast_plain, is_number, plain_columns
 from protocol.data.columns._table import (
     TEXT,
     Table,
@@ -21,11 +20,9 @@ from protocol.data.columns._table import (
     among,
     blank,
     is_text,
-    levels_of,
     text_columns,
-    tidy,
 )
-from protocol.data.readers.grid._body import grid_table
+from protocol.data.readers.grid._body import grid_table, rows_like
 from protocol.data.readers.grid._fields import Row, Syntax, records
 from protocol.data.readers.grid._layout import Layout, find_layout
 from protocol.data.readers.grid._separator import find_syntax, sample
@@ -123,7 +120,7 @@ def _read_regular(
         columns = [_from_arrow(column) for column in table.columns]
     except pa.ArrowException:
         return None
-    return None if _has_empty_row(columns) else columns
+    return None if rows_like(columns, [""] * len(columns)).any() else columns
 
 
 def _plainly_quoted(data: bytes, start: int, syntax: Syntax) -> bool:
@@ -134,19 +131,6 @@ def _plainly_quoted(data: bytes, start: int, syntax: Syntax) -> bool:
     field = rf"(?:{q}(?:[^{q}\n]|{q}{q})*{q}|[^{q}{stop}\n]*)"
     whole = pa.array([memoryview(data)[start:]], pa.large_binary())
     return bool(pc.match_substring_regex(whole, rf"^{field}(?:[{stop}\n]{field})*$")[0].as_py())
-
-
-def _has_empty_row(columns: list[Values]) -> bool:
-    empty = np.ones(len(columns[0]), bool)
-    for column in columns:
-        if is_text(column):
-            levels, codes = levels_of(column)
-            empty &= among(tidy(levels), [""])[codes]
-        else:
-            empty &= np.isnan(column)
-        if not empty.any():
-            return False
-    return True
 
 
 def _from_arrow(column: Values) -> Values:
@@ -168,16 +152,9 @@ def _read_any(
 
 
 def _cast(text: Values) -> Values:
-    """Return plain numbers as numbers, which spares them the slower, general reading."""
     cells = pc.utf8_trim_whitespace(text)
-    cells = blank(cells, among(cells, _NOT_A_NUMBER))
-    for kind in (pa.int64(), pa.float64()):
-        try:
-            cells[:100].cast(kind)  # a cast that fails is slow
-            return cells.cast(kind).to_numpy(zero_copy_only=False)
-        except pa.ArrowInvalid:
-            continue
-    return text
+    numbers = cast_plain(blank(cells, among(cells, _NOT_A_NUMBER)), pa.int64(), pa.float64())
+    return text if numbers is None else numbers
 
 
 def _refuse_cut_value(column: Values, data: bytes, path: Path) -> None:

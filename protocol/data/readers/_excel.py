@@ -3,7 +3,6 @@
 import datetime
 import io
 import re
-import warnings
 import zipfile
 from collections.abc import Iterator
 from itertools import islice
@@ -14,6 +13,7 @@ from protocol.core._notes import Note
 from protocol.data.columns._dialect import Dialect
 from protocol.data.columns._limits import check_shape, unpacked_limit
 from protocol.data.columns._table import Table, fold, listed, text_columns
+from protocol.data.readers._unpack import parsing
 from protocol.data.readers.grid._body import grid_table
 from protocol.data.readers.grid._fields import Row
 from protocol.data.readers.grid._layout import find_layout
@@ -25,22 +25,13 @@ _SAMPLE_ROWS = 200
 def read_excel(data: bytes, path: Path, dialect: Dialect) -> Table:
     """Read the cells as text, so that a sheet is typed exactly as its CSV export is."""
     notes: list[Note] = []
-    try:
+    with parsing(path, "a workbook"):
         _check_archive(data, path)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about styles and other parts that hold no values
-            book = _openpyxl(path).load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            sheet = _choose(book.worksheets, path, dialect, notes)
-            rows = list(_records(sheet, path))
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # openpyxl passes on whatever its XML and ZIP parsers raise
-        raise InputError(
-            f"{path} is a workbook that is cut off or damaged ({error}). Save it again."
-        ) from error
+        book = _openpyxl(path).load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+        sheet = _choose(book.worksheets, path, dialect, notes)
+        rows = list(_records(sheet, path))
     place = f'{path}, sheet "{sheet.title}"'
     width = max((len(row.cells) for row in rows), default=0)
-    check_shape(len(rows), width, place)
     rows = [Row(line, cells + [""] * (width - len(cells))) for line, cells in rows]
     layout = find_layout(rows[:_SAMPLE_ROWS], dialect, place)
     body = (row.cells for row in rows if row.line >= layout.first_line)

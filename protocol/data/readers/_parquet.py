@@ -8,12 +8,13 @@ from pyarrow import parquet
 from protocol.data.columns._frames import frame_table
 from protocol.data.columns._limits import BYTES, check_shape
 from protocol.data.columns._table import Table
+from protocol.data.readers._unpack import parsing
 from protocol.errors import InputError
 
 
 def read_parquet(data: bytes, path: Path) -> Table:
     """Read a table with its stored types; a named pandas index becomes the first columns."""
-    try:
+    with parsing(path, "a Parquet file"):
         file = parquet.ParquetFile(pa.BufferReader(data))
         about = file.metadata
         check_shape(about.num_rows, about.num_columns, path)
@@ -23,13 +24,6 @@ def read_parquet(data: bytes, path: Path) -> Table:
         stored = file.read()
         stored.validate(full=True)
         frame = stored.to_pandas()
-    except (InputError, MemoryError):
-        raise
-    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(
-            f"{path} is a Parquet file that is cut off or damaged ({error}). "
-            "Copy or export it again."
-        ) from error
     if frame.empty:
         raise InputError(f"{path} has no rows of data.")
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]

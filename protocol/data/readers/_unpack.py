@@ -5,14 +5,15 @@ import gzip
 import io
 import lzma
 import re
+import warnings
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from protocol.data.columns._limits import BYTES, unpacked_limit
+from protocol.data.columns._limits import BYTES, Limit, unpacked_limit
 from protocol.errors import InputError
 
-_BLOCK = 1 << 20
 _OPENERS: dict[bytes, Callable[[io.BytesIO], io.BufferedIOBase]] = {
     rb"\x1f\x8b": lambda stream: gzip.GzipFile(fileobj=stream),
     rb"BZh[1-9]1AY&SY": bz2.BZ2File,
@@ -26,7 +27,8 @@ def file_bytes(path: Path) -> bytes:
         if path.is_dir():
             raise InputError(f"{path} is a folder. Name a data file in it.")
         BYTES.check(path.stat().st_size, path)
-        data = path.read_bytes() if path.is_file() else _from_pipe(path)
+        with path.open("rb") as stream:  # a pipe does not tell its size
+            data = stream.read() if path.is_file() else b"".join(_blocks(stream, BYTES, path))
     except FileNotFoundError:
         raise InputError(f"There is no file {path}. Check its name and folder.") from None
     except OSError as error:
@@ -37,24 +39,26 @@ def file_bytes(path: Path) -> bytes:
     return data
 
 
-def _from_pipe(path: Path) -> bytes:
-    content = io.BytesIO()
-    with path.open("rb") as stream:
-        for block in _blocks(stream):
-            content.write(block)
-            BYTES.check(content.tell(), path)
-    return content.getvalue()
+@contextmanager
+def parsing(path: Path, kind: str) -> Iterator[None]:
+    """Name the file when its library fails. Each passes on whatever its parsers raise."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about parts that hold no values
+            yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{path} is {kind} that is cut off or damaged ({error}). Copy or save it again."
+        ) from error
 
 
 def _unpacked(data: bytes, opener: Callable[[io.BytesIO], io.BufferedIOBase], path: Path) -> bytes:
-    limit = unpacked_limit(len(data))
-    size, line = 0, 1
+    line = 1
     try:
         # Measured before any of it is kept, so that a refusal takes no memory.
-        for block in _blocks(opener(io.BytesIO(data))):
-            size += len(block)
+        for block in _blocks(opener(io.BytesIO(data)), unpacked_limit(len(data)), path):
             line += block.count(b"\n")
-            limit.check(size, path)
         return opener(io.BytesIO(data)).read()
     except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
         cause = "is cut off" if isinstance(error, EOFError) else f"is damaged ({error})"
@@ -63,5 +67,8 @@ def _unpacked(data: bytes, opener: Callable[[io.BytesIO], io.BufferedIOBase], pa
         ) from error
 
 
-def _blocks(stream: io.BufferedIOBase) -> Iterator[bytes]:
-    return iter(lambda: stream.read1(_BLOCK), b"")
+def _blocks(stream: io.BufferedIOBase, limit: Limit, path: Path) -> Iterator[bytes]:
+    size = 0
+    while block := stream.read1(1 << 20):
+        limit.check(size := size + len(block), path)
+        yield block

@@ -3,13 +3,22 @@
 import re
 
 import numpy as np
-import pyarrow.compute as pc
 
 from protocol.core._notes import Note
-from protocol.data.columns._table import Table, Values, among, flags, is_text, tidy, unique_names
+from protocol.data.columns._table import (
+    Array,
+    Table,
+    Values,
+    among,
+    is_text,
+    levels_of,
+    tidy,
+    unique_names,
+)
 from protocol.data.readers.grid._layout import Layout
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|mean|average|summe|gesamt|totale)\s*:?", re.IGNORECASE)
+_REPEATED = "The header comes again among the data, as in joined files; the repeats went unread."
 
 
 def grid_table(source: object, layout: Layout, columns: list[Values]) -> Table:
@@ -27,27 +36,30 @@ def grid_table(source: object, layout: Layout, columns: list[Values]) -> Table:
     )
     if table.named and names and not names[0]:
         table.index = next(iter(table.columns))
-    if table.named and len(names) > 1:
-        _drop_repeated_header(table, names)
+    may_repeat = table.named and len(names) > 1 and all(map(is_text, columns))
+    if may_repeat and (repeats := rows_like(columns, names)).any():
+        table.take(np.flatnonzero(~repeats))
+        notes.append(Note("lines-skipped", _REPEATED))
     _drop_totals(table)
     return table
 
 
 def _used(values: Values) -> bool:
-    return not is_text(values) or bool(flags(pc.not_equal(tidy(values), "")).any())
+    return not is_text(values) or not rows_like([values], [""]).all()
 
 
-def _drop_repeated_header(table: Table, names: list[str]) -> None:
-    if not all(map(is_text, table.columns.values())):
-        return
-    repeats = np.ones(table.rows, bool)
-    for name, values in zip(names, table.columns.values(), strict=True):
-        repeats &= among(tidy(values), [name])
-        if not repeats.any():
-            return
-    table.take(np.flatnonzero(~repeats))
-    message = "The header comes again among the data, as in joined files; the repeats went unread."
-    table.notes.append(Note("lines-skipped", message))
+def rows_like(columns: list[Values], cells: list[str]) -> Array:
+    """Return which rows hold just these cells. Among numbers, only an empty one can be found."""
+    alike = np.ones(len(columns[0]), bool)
+    for values, cell in zip(columns, cells, strict=True):
+        if is_text(values):
+            levels, codes = levels_of(values)
+            alike &= among(tidy(levels), [cell])[codes]
+        else:
+            alike &= np.isnan(values) & (not cell)
+        if not alike.any():
+            break
+    return alike
 
 
 def _drop_totals(table: Table) -> None:
