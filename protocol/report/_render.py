@@ -66,10 +66,10 @@ def format_for(path: str | PathLike[str]) -> str:
 
 def notebook_html(content: Content) -> str:
     """Return the usual report as a piece of HTML whose styles reach nothing around it."""
-    from protocol.report.formats._html import fragment
+    from protocol.report.formats._html import fill
 
     view = View(content)
-    return fragment(view, document(view, None, "interval", notes=True))
+    return fill("fragment.html", view, document(view, None, "interval", notes=True))
 
 
 def write_figures(content: Content, folder: str | PathLike[str]) -> list[Path]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from protocol.report._content import Content, Record, distinct, grouped, records
+from protocol.report._content import Content, Record, distinct, finite, grouped, records
 from protocol.report._numbers import Scale
 
 _MIRRORED = {"better": "worse", "worse": "better"}
@@ -23,17 +23,20 @@ class View:
         self.scores = records(content.scores)
         self.datasets: list[str] = distinct(self.scores, "dataset")
         self.models: list[str] = distinct(self.scores, "model")
-        by_metric = grouped(self.scores, "metric")
-        self._losses = self.about.get("lower_is_better", ())
-        self.scales = {
-            metric: Scale.fitting(metric, rows, metric in self._losses)
-            for metric, rows in by_metric.items()
-        }
+        self._by_metric = by_metric = grouped(self.scores, "metric")
+        self.scales = {metric: self.scale_of(metric) for metric in by_metric}
         tested = next((name for name in self.settings.get("metric", ()) if name in by_metric), None)
         metric = tested or next(iter(by_metric), "score")
         self.scale = self.scale_of(metric)
         self.tested_scores = by_metric.get(metric, [])
         self.cells = {(row["dataset"], row["model"]): row for row in self.tested_scores}
+        self.seeded = [row for row in self.scores if (row.get("seeds") or 1) > 1]
+        self.spread_over_seeds = [
+            row
+            for row in grouped(self.seeded, "metric").get(metric, [])
+            if finite(row.get("seed_min"), row.get("seed_max"))
+        ]
+        self.failures = [f"{r['model']} on {r['dataset']}" for r in self.tested_scores if failed(r)]
 
         self.family = records(content.comparisons)
         self.comparisons = [row for row in self.family if row.get("current", True)]
@@ -58,13 +61,21 @@ class View:
         """Tell whether the comparisons are the summary's own, as with one score a dataset."""
         return any(row["dataset"] not in self.datasets for row in self.comparisons)
 
+    def is_exploratory(self, comparison: Record) -> bool:
+        """Tell whether a comparison is exploratory among others that are still confirmatory."""
+        return self.revised and comparison.get("status") != "confirmatory"
+
+    def estimate(self, dataset: str, model: str) -> float | None:
+        return self.cells.get((dataset, model), {}).get("estimate")
+
     def noted(self, code: str) -> list[Record]:
         """Return the notes of one code."""
         return [note for note in self.notes if note["code"] == code]
 
     def scale_of(self, metric: str) -> Scale:
         """Return a metric's scale, also of one that only an earlier round used."""
-        return self.scales.get(metric) or Scale.fitting(metric, [], metric in self._losses)
+        is_loss = metric in self.about.get("lower_is_better", ())
+        return Scale.fitting(metric, self._by_metric.get(metric, []), is_loss)
 
     def comparison(self, dataset: str, model: str, other: str | None) -> Record | None:
         """Return the planned comparison of two models, whichever way round it was planned."""

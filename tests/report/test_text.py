@@ -43,7 +43,7 @@ def test_wide_characters_keep_the_columns_aligned():
 
 def test_colour_adds_nothing_but_colour():
     coloured = render(study(), "text", color=True)
-    plain = re.sub(r"\x1b\[\d+m", "", coloured)
+    plain = re.sub(r"\x1b\[[\d;]+m", "", coloured)
     assert plain != coloured
     assert [line.rstrip() for line in plain.splitlines()] == render(study(), "text").splitlines()
 
@@ -89,3 +89,16 @@ def test_any_small_frame_becomes_a_table():
         "          n/a",
     ]
     assert frame_text(frame.iloc[:0]).splitlines()[0].split() == ["name", "p", "params"]
+
+
+def test_names_are_not_read_as_markup_or_emoji():
+    names = ["[bold]a[/bold]", "[/oops]", ":smile:", "b\\[c]"]
+    report = render(study(names[:2], names), "text", table="all", width=200, color=True)
+    assert all(name in report for name in names)
+
+
+def test_the_environment_changes_no_report(monkeypatch):
+    usual = render(study(), "text", width=120)
+    for name, value in {"TERM": "dumb", "FORCE_COLOR": "1", "COLUMNS": "40"}.items():
+        monkeypatch.setenv(name, value)
+    assert render(study(), "text", width=120) == usual

@@ -119,31 +119,32 @@ class Canvas:
 
     def pages(
         self, items: Sequence[tuple[str, Item]], grid: Grid, legend: Mapping[str, Style]
-    ) -> Iterator[tuple[Figure, list[tuple[Axes, Item]]]]:
-        """Yield figures no larger than a page, with one titled panel for each item."""
+    ) -> tuple[list[Figure], list[tuple[Axes, Item]]]:
+        """Return figures no larger than a page, and one titled panel for each item."""
         if not items:
-            return
+            return [], []
         labels = [self.label(name, 2.0) for name in legend]
-        sheet = Sheet.of(grid, [title for title, _ in items], len(labels), self.width(labels))
+        sheet = Sheet(grid, [title for title, _ in items], len(labels), self.width(labels))
+        figures, panels = [], []
         for first in range(0, len(items), sheet.panels):
             chunk = items[first : first + sheet.panels]
             figure = Figure(figsize=(sheet.width, sheet.height(len(chunk))))
-            panels = []
             for index, (title, item) in enumerate(chunk):
                 axes = figure.add_axes(sheet.box(index, len(chunk)))
                 axes.set_title(self.label(title, (sheet.panel_width + 0.18) / _BOLD_WIDTH))
-                axes.xaxis.set_major_locator(_ticks(round(sheet.panel_width * 2) + 3))
-                axes.yaxis.set_major_locator(_ticks(round(grid.height * 2) + 2))
+                axes.xaxis.set_major_locator(ticks(round(sheet.panel_width * 2) + 3))
+                axes.yaxis.set_major_locator(ticks(round(grid.height * 2) + 2))
                 panels.append((axes, item))
-            self._annotate(figure, grid, [axes for axes, _ in panels])
+            self._annotate(figure, grid)
             if legend:
                 _legend(figure, list(legend.values()), labels, sheet.legend_columns)
-            yield figure, panels
+            figures.append(figure)
+        return figures, panels
 
-    def _annotate(self, figure: Figure, grid: Grid, panels: Sequence[Axes]) -> None:
+    def _annotate(self, figure: Figure, grid: Grid) -> None:
         """Label both axes once for all panels, and say what status the study has."""
         inches, content = figure.dpi_scale_trans, self._view.content
-        box = Bbox.union([axes.get_position() for axes in panels])
+        box = Bbox.union([axes.get_position() for axes in figure.axes])
         x, y = box.get_points().mean(axis=0) * figure.get_size_inches()
         x_label = self.label(grid.x_label, figure.get_figwidth() - 2 * EDGE)
         y_label = self.label(grid.y_label, figure.get_figheight() - 2 * EDGE)
@@ -176,5 +177,12 @@ def drawing(view: View, for_browser: bool) -> Iterator[Canvas]:
         yield Canvas(view, None if for_browser else glyphs)
 
 
-def _ticks(most: int) -> MaxNLocator:
-    return MaxNLocator(most, steps=[1, 2, 5, 10])
+def ticks(most: int, integer: bool = False) -> MaxNLocator:
+    return MaxNLocator(most, integer=integer, steps=[1, 2, 5, 10])
+
+
+def name_rows(axes: Axes, names: Sequence[str]) -> None:
+    """Label the lines of a panel that has a row for each name."""
+    axes.set_yticks(range(len(names)), names)
+    axes.tick_params(axis="y", length=0, labelsize=8)
+    axes.spines["left"].set_visible(False)

@@ -4,11 +4,18 @@ import math
 from collections.abc import Iterator
 from datetime import datetime
 
-from matplotlib.ticker import MaxNLocator
-
 from protocol.report._content import distinct, finite, grouped, records
 from protocol.report._view import View
-from protocol.report.figures._canvas import BLUE, INK, VERMILION, Canvas, Chart, Style
+from protocol.report.figures._canvas import (
+    BLUE,
+    INK,
+    VERMILION,
+    Canvas,
+    Chart,
+    Style,
+    name_rows,
+    ticks,
+)
 from protocol.report.figures._sheet import Grid
 
 _MOST_DATES = 6
@@ -29,28 +36,21 @@ def shuffled_labels(view: View, canvas: Canvas) -> Iterator[Chart]:
         "real labels": {"color": BLUE, "linewidth": 2},
     }
     grid = Grid(1.1, f"Test {view.scale.label}", "Reruns", columns=3)
-    figures = []
-    for figure, panels in canvas.pages(items, grid, legend):
-        for axes, rows in panels:
-            scores = [row["score"] * factor for row in rows]
-            chance = sum(row["chance"] for row in rows) / len(rows) * factor
-            marks = {"chance": chance}
-            real = view.cells.get((rows[0]["dataset"], rows[0]["model"]), {}).get("estimate")
-            if real is not None and finite(real):
-                marks["real labels"] = real * factor
-            low, high = min(*scores, *marks.values()), max(*scores, *marks.values())
-            pad = (high - low) / 40 or factor / 100
-            axes.hist(
-                scores,
-                bins=36,
-                range=(low - pad, high + pad),
-                color="#bbbbbb",
-                histtype="stepfilled",
-            )
-            for name, value in marks.items():
-                axes.axvline(value, **legend[name])
-            axes.yaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
-        figures.append(figure)
+    figures, panels = canvas.pages(items, grid, legend)
+    for axes, rows in panels:
+        scores = [row["score"] * factor for row in rows]
+        chance = sum(row["chance"] for row in rows) / len(rows) * factor
+        marks = {"chance": chance}
+        real = view.estimate(rows[0]["dataset"], rows[0]["model"])
+        if real is not None and finite(real):
+            marks["real labels"] = real * factor
+        low, high = min(*scores, *marks.values()), max(*scores, *marks.values())
+        pad = (high - low) / 40 or factor / 100
+        span = (low - pad, high + pad)
+        axes.hist(scores, bins=36, range=span, color="#bbbbbb", histtype="stepfilled")
+        for name, value in marks.items():
+            axes.axvline(value, **legend[name])
+        axes.yaxis.set_major_locator(ticks(4, integer=True))
     caption = (
         f"Test scores of the whole search{f' for {models[0]}' if len(models) == 1 else ''}, rerun "
         "on shuffled labels. In a sound procedure they gather around chance, and a model with "
@@ -69,8 +69,8 @@ def timeline(view: View, canvas: Canvas) -> Iterator[Chart]:
     names = [canvas.label(lane) for lane in lanes]
     axis = f"Steps in order, at their {times[0].tzname() or 'local'} time"
     grid = Grid(0.22 * len(lanes) + 0.1, axis, left=canvas.width(names), below=0.12, widest=5.5)
-    figures = []
-    for figure, [(axes, _)] in canvas.pages([("", None)], grid, {}):
+    figures, panels = canvas.pages([("", None)], grid, {})
+    for axes, _ in panels:
         y = [lanes.index(event["event"]) for event in events]
         axes.plot(y, color="#bbbbbb", linewidth=0.8)
         for looks, color, marker in ((False, BLUE, "o"), (True, VERMILION, "D")):
@@ -78,11 +78,8 @@ def timeline(view: View, canvas: Canvas) -> Iterator[Chart]:
             axes.plot(steps, [y[step] for step in steps], marker, color=color)
         dated = range(len(events) - 1, -1, -math.ceil(len(events) / _MOST_DATES))[::-1]
         axes.set_xticks(dated, [times[step].strftime("%Y-%m-%d\n%H:%M:%S") for step in dated])
-        axes.set_yticks(range(len(lanes)), names)
-        axes.tick_params(axis="y", length=0, labelsize=8)
+        name_rows(axes, names)
         axes.set_ylim(len(lanes) - 0.4, -0.6)
-        axes.spines["left"].set_visible(False)
         axes.grid(axis="y")
-        figures.append(figure)
     caption = "Every step on the study's record. Each diamond is a look at the test data."
     yield Chart("timeline", "Timeline", caption, figures)

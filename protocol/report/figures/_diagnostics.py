@@ -63,7 +63,7 @@ def _confusion(view: View, canvas: Canvas, counts: Sequence[Record]) -> Chart:
 
 def _matrices(
     canvas: Canvas, items: Panels, classes: Mapping[str, Sequence[object]], side: float
-) -> Iterator[Figure]:
+) -> list[Figure]:
     names = {
         dataset: [canvas.label(name, 0.7) for name in own] if side / len(own) >= _NAMED else []
         for dataset, own in classes.items()
@@ -75,16 +75,14 @@ def _matrices(
         side, "Predicted class", "True class", left=room, below=below, narrowest=side, widest=side
     )
     slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-    for figure, panels in canvas.pages(items, grid, {}):
-        for axes, cells in panels:
-            dataset = cells[0]["dataset"]
-            _matrix(axes, classes[dataset], cells, side)
-            places = range(len(names[dataset]))
-            axes.set_xticks(
-                places, names[dataset], minor=False, **(slant if slanted[dataset] else {})
-            )
-            axes.set_yticks(places, names[dataset])
-        yield figure
+    figures, panels = canvas.pages(items, grid, {})
+    for axes, cells in panels:
+        dataset = cells[0]["dataset"]
+        _matrix(axes, classes[dataset], cells, side)
+        places = range(len(names[dataset]))
+        axes.set_xticks(places, names[dataset], minor=False, **(slant if slanted[dataset] else {}))
+        axes.set_yticks(places, names[dataset])
+    return figures
 
 
 def _matrix(axes: Axes, classes: Sequence[object], cells: Sequence[Record], side: float) -> None:
@@ -108,15 +106,13 @@ def _roc(view: View, canvas: Canvas, points: Sequence[Record]) -> Chart:
     items = list(grouped(points, "dataset").items())
     styles = canvas.line_styles(distinct(points, "model"))
     side = _LARGE if len(items) <= 2 else _MEDIUM if len(items) == 3 else _SMALL
-    figures = []
-    for figure, panels in canvas.pages(
+    figures, panels = canvas.pages(
         items, Grid(side, "1 − specificity", "Sensitivity", widest=side), styles
-    ):
-        for axes, rows in panels:
-            _unit_square(axes)
-            for model, curve in grouped(rows, "model").items():
-                axes.plot(*_columns(curve, "fpr", "tpr"), **styles[model])
-        figures.append(figure)
+    )
+    for axes, rows in panels:
+        _unit_square(axes)
+        for model, curve in grouped(rows, "model").items():
+            axes.plot(*_columns(curve, "fpr", "tpr"), **styles[model])
     caption = "The first seed of each model, at every threshold. The diagonal is chance."
     return Chart("roc", "ROC curves", caption, figures)
 
@@ -124,15 +120,13 @@ def _roc(view: View, canvas: Canvas, points: Sequence[Record]) -> Chart:
 def _calibration(view: View, canvas: Canvas, points: Sequence[Record]) -> Chart:
     items, remark = _one_for_each_model(view, points)
     grid = Grid(_SMALL, "Predicted probability", "Observed share", widest=_SMALL)
-    figures = []
-    for figure, panels in canvas.pages(items, grid, {}):
-        for axes, rows in panels:
-            _unit_square(axes)
-            x, y, sizes = _columns(rows, "predicted", "observed", "count")
-            axes.plot(x, y, color=BLUE, linewidth=0.6, alpha=0.5)
-            area = [3 + 60 * size / sum(sizes) for size in sizes]
-            axes.scatter(x, y, s=area, color=BLUE, linewidths=0, zorder=3, clip_on=False)
-        figures.append(figure)
+    figures, panels = canvas.pages(items, grid, {})
+    for axes, rows in panels:
+        _unit_square(axes)
+        x, y, sizes = _columns(rows, "predicted", "observed", "count")
+        axes.plot(x, y, color=BLUE, linewidth=0.6, alpha=0.5)
+        area = [3 + 60 * size / sum(sizes) for size in sizes]
+        axes.scatter(x, y, s=area, color=BLUE, linewidths=0, zorder=3, clip_on=False)
     caption = sentences(
         "Test rows binned by predicted probability, for the first seed; a larger dot holds more "
         "rows. On the diagonal, probabilities can be taken at their word. With more than two "

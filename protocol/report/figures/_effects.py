@@ -17,10 +17,10 @@ from protocol.report.figures._canvas import (
     Canvas,
     Chart,
     Style,
+    name_rows,
 )
 from protocol.report.figures._sheet import Grid
 from protocol.report.prose import _wording as wording
-from protocol.report.tables._score_tables import seeded
 
 _VERDICTS: dict[str, Style] = {
     "better": {"color": BLUE, "marker": "^"},
@@ -28,6 +28,9 @@ _VERDICTS: dict[str, Style] = {
     "equivalent": {"color": GREEN, "marker": "s"},
     "inconclusive": {"color": GREY, "marker": "o", "markerfacecolor": "white", "markersize": 3.5},
 }
+_DOT: Style = {"color": BLUE, "marker": "o"}
+_UNDRAWN: Style = {"ha": "center", "va": "center", "size": 7, "style": "italic"}
+_UNDRAWN["bbox"] = {"facecolor": "white", "edgecolor": "none", "pad": 1}
 _EXPLORATORY = ":"
 _ROW_HEIGHT = 0.145
 _MOST_ROWS = 48
@@ -41,14 +44,12 @@ def differences(view: View, canvas: Canvas) -> Iterator[Chart]:
     only = canvas.label(models[0]) if len(models) == 1 else ""
 
     def label(row: Record) -> str:
-        versus = canvas.label(row["versus"])
-        return (
-            versus if only else f"{canvas.label(row['model'], 1.2)} − {canvas.label(versus, 1.2)}"
-        )
+        sides = (canvas.label(row[side], 1.2) for side in ("model", "versus"))
+        return canvas.label(row["versus"]) if only else " − ".join(sides)
 
     rows = [
         {**row, "key": (row["model"], row["versus"]), "label": label(row)}
-        | {"exploratory": view.revised and row.get("status") != "confirmatory"}
+        | {"exploratory": view.is_exploratory(row)}
         for row in view.comparisons
     ]
     seen = distinct(rows, "verdict")
@@ -60,11 +61,9 @@ def differences(view: View, canvas: Canvas) -> Iterator[Chart]:
     if any(row["exploratory"] for row in rows):
         legend["exploratory"] = {"color": GREY, "linestyle": _EXPLORATORY}
     axis = f"{only or 'First model'} minus the other: {scale.difference_label}"
-    figures = []
-    for figure, panels in _row_pages(canvas, rows, axis, legend):
-        for axes, placed in panels:
-            _forest(axes, placed, scale.factor, view.settings.get("margin"))
-        figures.append(figure)
+    figures, panels = _row_pages(canvas, rows, axis, legend)
+    for axes, placed in panels:
+        _forest(axes, placed, scale.factor, view.settings.get("margin"))
     caption = wording.sentences(
         f"Each difference with its {view.level} confidence interval. "
         f"{'Left' if scale.lower_is_better else 'Right'} of the line favours "
@@ -85,32 +84,15 @@ def _forest(axes: Axes, placed: Placed, factor: float, margin: float | None) -> 
         _ranges(axes, alike, ("low", "difference", "high"), factor, style)
     for y, row in placed:
         if not finite(row["difference"]):
-            where = axes.get_yaxis_transform()
-            paper = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-            axes.text(
-                0.5,
-                y,
-                row["verdict"],
-                transform=where,
-                ha="center",
-                va="center",
-                size=7,
-                style="italic",
-                bbox=paper,
-            )
+            axes.text(0.5, y, row["verdict"], transform=axes.get_yaxis_transform(), **_UNDRAWN)
 
 
 def seeds(view: View, canvas: Canvas) -> Iterator[Chart]:
     """Draw the lowest, median and highest test score over the seeds of each random model."""
-    rows = [
-        {**row, "key": row["model"], "label": canvas.label(row["model"])} for row in seeded(view)
-    ]
-    style = {"color": BLUE, "marker": "o"}
-    figures = []
-    for figure, panels in _row_pages(canvas, rows, f"Test {view.scale.label}", {}):
-        for axes, placed in panels:
-            _ranges(axes, placed, ("seed_min", "seed_median", "seed_max"), view.scale.factor, style)
-        figures.append(figure)
+    rows = view.spread_over_seeds
+    figures, panels = _row_pages(canvas, rows, f"Test {view.scale.label}", {})
+    for axes, placed in panels:
+        _ranges(axes, placed, ("seed_min", "seed_median", "seed_max"), view.scale.factor, _DOT)
     caption = (
         "The lowest, median and highest test score over the seeds of each random model. The best "
         "seed alone would overstate a model by the distance from the dot to the end of its line."
@@ -126,23 +108,15 @@ def ranks(view: View, canvas: Canvas) -> Iterator[Chart]:
     first = table[0]
     critical = first["critical_difference"] if finite(first["critical_difference"]) else 0
     title = f"Critical difference {critical:.2f}" if critical else ""
+    arm = critical / 2
     rows = [
-        {
-            **row,
-            "dataset": title,
-            "key": row["model"],
-            "label": canvas.label(row["model"]),
-            "low": row["mean_rank"] - critical / 2,
-            "high": row["mean_rank"] + critical / 2,
-        }
+        {**row, "dataset": title, "low": row["mean_rank"] - arm, "high": row["mean_rank"] + arm}
         for row in sorted(table, key=lambda row: row["mean_rank"])
     ]
-    figures = []
-    for figure, panels in _row_pages(canvas, rows, "Mean rank (1 is best)", {}):
-        for axes, placed in panels:
-            _ranges(axes, placed, ("low", "mean_rank", "high"), 1, {"color": BLUE, "marker": "o"})
-            axes.set_xticks(range(1, len(rows) + 1, 1 + len(rows) // 16))
-        figures.append(figure)
+    figures, panels = _row_pages(canvas, rows, "Mean rank (1 is best)", {})
+    for axes, placed in panels:
+        _ranges(axes, placed, ("low", "mean_rank", "high"), 1, _DOT)
+        axes.set_xticks(range(1, len(rows) + 1, 1 + len(rows) // 16))
     caption = (
         f"Mean ranks over {wording.counted(first['datasets'], 'dataset')}; Friedman's p is "
         f"{numbers.p_value(first['friedman_p'], view.alpha)}. Each bar is one critical difference "
@@ -154,10 +128,11 @@ def ranks(view: View, canvas: Canvas) -> Iterator[Chart]:
 
 def _row_pages(
     canvas: Canvas, rows: Sequence[Record], axis: str, legend: Mapping[str, Style]
-) -> Iterator[tuple[Figure, list[tuple[Axes, Placed]]]]:
-    """Yield pages with a panel for each dataset, in which each row's `key` has its own line."""
+) -> tuple[list[Figure], list[tuple[Axes, Placed]]]:
+    """Return pages with a panel for each dataset, in which each model or pair has its line."""
+    rows = [{"key": row["model"], "label": canvas.label(row["model"]), **row} for row in rows]
     labels = {row["key"]: row["label"] for row in rows}
-    keys = list(labels)
+    keys, figures, panels = list(labels), [], []
     blocks = -(-len(keys) // _MOST_ROWS)
     for block in range(blocks):
         chosen = keys[block * len(keys) // blocks : (block + 1) * len(keys) // blocks]
@@ -169,18 +144,18 @@ def _row_pages(
         ]
         height = _ROW_HEIGHT * len(names) + 0.1
         grid = Grid(height, axis, left=canvas.width(names), shares_left=True)
-        for figure, panels in canvas.pages(items, grid, legend):
-            for axes, _ in panels:
-                # Ticks are most of the cost of a figure, so only the first column has them.
-                labelled = axes.get_position().x0 == panels[0][0].get_position().x0
-                axes.set_yticks(range(len(names)) if labelled else [], names if labelled else [])
-                axes.tick_params(axis="y", length=0, labelsize=8)
-                axes.set_ylim(len(names) - 0.3, -0.7)
-                axes.spines["left"].set_visible(False)
-                across = axes.get_yaxis_transform()
-                axes.hlines(range(len(names)), 0, 1, "#ececec", lw=0.6, transform=across, zorder=0)
-                axes.margins(x=0.08)
-            yield figure, panels
+        pages, drawn = canvas.pages(items, grid, legend)
+        for axes, _ in drawn:
+            # Ticks are most of the cost of a figure, so only the first column has them.
+            first = axes.get_position().x0 == drawn[0][0].get_position().x0
+            name_rows(axes, names if first else [])
+            axes.set_ylim(len(names) - 0.3, -0.7)
+            across = axes.get_yaxis_transform()
+            axes.hlines(range(len(names)), 0, 1, "#ececec", lw=0.6, transform=across, zorder=0)
+            axes.margins(x=0.08)
+        figures += pages
+        panels += drawn
+    return figures, panels
 
 
 def _ranges(

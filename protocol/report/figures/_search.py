@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, NullLocator
 
 from protocol.report._content import Record, distinct, finite, grouped, records
 from protocol.report._view import View
-from protocol.report.figures._canvas import BLUE, GREY, INK, Canvas, Chart, Style
+from protocol.report.figures._canvas import BLUE, GREY, INK, Canvas, Chart, Style, ticks
 from protocol.report.figures._sheet import Grid
 
 
@@ -21,8 +21,8 @@ def validation_against_test(view: View, canvas: Canvas) -> Iterator[Chart]:
     }
     legend = {view.reference: styles[True], "other models": styles[False]} if view.reference else {}
     grid = Grid(3.0, f"Validation {scale.label}", f"Test {scale.label}", widest=3.0)
-    figures = []
-    for figure, [(axes, _)] in canvas.pages([("", None)] if rows else [], grid, legend):
+    figures, panels = canvas.pages([("", None)] if rows else [], grid, legend)
+    for axes, _ in panels:
         for is_reference, style in styles.items():
             chosen = [row for row in rows if (row["model"] == view.reference) == is_reference]
             x, y = (
@@ -33,7 +33,6 @@ def validation_against_test(view: View, canvas: Canvas) -> Iterator[Chart]:
         span = (min(ends), max(ends))
         axes.plot(span, span, color=INK, linewidth=0.7, zorder=1)
         axes.set(xlim=span, ylim=span)
-        figures.append(figure)
     caption = (
         "One point for each model on each dataset. Points "
         f"{'above' if scale.lower_is_better else 'below'} the diagonal did worse on the test set "
@@ -75,15 +74,13 @@ def _best_by_trial(view: View, canvas: Canvas, trials: Sequence[Record]) -> Iter
             items.append((dataset, searched))
     styles = canvas.line_styles([m for m in view.models if any(m in found for _, found in items)])
     grid = Grid(1.3 if len(items) > 1 else 2.2, "Trials", f"Best validation {scale.label}")
-    figures = []
-    for figure, panels in canvas.pages(items, grid, styles):
-        for axes, curves in panels:
-            for model, curve in curves.items():
-                steps = range(1, len(curve) + 1)
-                scores = np.multiply(curve, scale.factor)
-                axes.step(steps, scores, marker=".", where="post", markevery=[-1], **styles[model])
-            axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
-        figures.append(figure)
+    figures, panels = canvas.pages(items, grid, styles)
+    for axes, curves in panels:
+        for model, curve in curves.items():
+            steps = range(1, len(curve) + 1)
+            scores = np.multiply(curve, scale.factor)
+            axes.step(steps, scores, marker=".", where="post", markevery=[-1], **styles[model])
+        axes.xaxis.set_major_locator(ticks(4, integer=True))
     caption = (
         "The best validation score so far, for the models with more than one trial. A line that "
         "still improves at its end suggests that a larger budget would help that model."
@@ -95,8 +92,8 @@ def _fit_times(canvas: Canvas, trials: Sequence[Record]) -> Iterator[Chart]:
     timed = [row for row in trials if finite(row["seconds"]) and row["seconds"] > 0]
     styles = canvas.line_styles(distinct(timed, "model"))
     grid = Grid(2.2, "Seconds for one fit", "Share of fits", widest=4.6)
-    figures = []
-    for figure, [(axes, _)] in canvas.pages([("", None)] if timed else [], grid, styles):
+    figures, panels = canvas.pages([("", None)] if timed else [], grid, styles)
+    for axes, _ in panels:
         for model, rows in grouped(timed, "model").items():
             axes.ecdf([row["seconds"] / _folds(row) for row in rows], **styles[model])
         axes.set_xscale("log")
@@ -105,7 +102,6 @@ def _fit_times(canvas: Canvas, trials: Sequence[Record]) -> Iterator[Chart]:
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axes.xaxis.set_minor_locator(NullLocator())
         axes.grid()
-        figures.append(figure)
     caption = (
         "The share of each model's search fits that took at most a given time, over all datasets. "
         "Trials that share work divide its time among them."

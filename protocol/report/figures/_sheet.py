@@ -25,41 +25,24 @@ class Grid:
     widest: float = 3.6
 
 
-@dataclass(frozen=True)
 class Sheet:
     """Where the panels of a page stand. Matplotlib's own layout takes several times as long."""
 
-    grid: Grid
-    columns: int
-    panels: int
-    legend_columns: int
-    width: float
-    panel_width: float
-    left: float
-    gap: float
-    top: float
-    title: float
-
-    @classmethod
-    def of(cls, grid: Grid, titles: Sequence[str], keys: int, key_width: float) -> "Sheet":
-        left = EDGE + (_AXIS_LABEL if grid.y_label else 0) + grid.left
-        gap = 0.25 if grid.shares_left else grid.left
+    def __init__(self, grid: Grid, titles: Sequence[str], keys: int, key_width: float) -> None:
+        self.grid = grid
+        self.left = left = EDGE + (_AXIS_LABEL if grid.y_label else 0) + grid.left
+        self.gap = gap = 0.25 if grid.shares_left else grid.left
         room = _PAGE_WIDTH - left - 2 * EDGE + gap
-        columns = _even(len(titles), min(grid.columns, room // (gap + grid.narrowest)))
-        panel_width = min(grid.widest, room / columns - gap)
-        width = max(left + columns * (gap + panel_width) - gap + 2 * EDGE, _NARROWEST_PAGE)
-        legend_columns = _even(max(keys, 1), width // (key_width + 0.45))
-        top = _LEGEND_ROW * math.ceil(keys / legend_columns) + EDGE
-        title = _TITLE if any(titles) else 0.05
-        step = title + grid.height + _TICKS + grid.below
-        rows = _even(math.ceil(len(titles) / columns), (_PAGE_HEIGHT - top - _FOOT) // step)
-        return cls(
-            grid, columns, columns * rows, legend_columns, width, panel_width, left, gap, top, title
-        )
-
-    @property
-    def step(self) -> float:
-        return self.title + self.grid.height + _TICKS + self.grid.below
+        self.columns = _even(len(titles), min(grid.columns, room // (gap + grid.narrowest)))
+        self.panel_width = min(grid.widest, room / self.columns - gap)
+        used = left + self.columns * (gap + self.panel_width) - gap + 2 * EDGE
+        self.width = max(used, _NARROWEST_PAGE)
+        self.legend_columns = _even(max(keys, 1), self.width // (key_width + 0.45))
+        self.top = _LEGEND_ROW * math.ceil(keys / self.legend_columns) + EDGE
+        self.title = _TITLE if any(titles) else 0.05
+        self.step = self.title + grid.height + _TICKS + grid.below
+        most = (_PAGE_HEIGHT - self.top - _FOOT) // self.step
+        self.panels = self.columns * _even(math.ceil(len(titles) / self.columns), most)
 
     def height(self, panels: int) -> float:
         return self.top + math.ceil(panels / self.columns) * self.step + _FOOT

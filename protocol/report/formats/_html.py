@@ -10,7 +10,8 @@ from protocol.report._document import Document
 from protocol.report._escape import one_line
 from protocol.report._view import View
 from protocol.report.formats._markdown import MARKS
-from protocol.report.tables._table import Table, panels
+from protocol.report.tables._layout import panels
+from protocol.report.tables._table import Table
 
 _MOST_COLUMNS = 9
 
@@ -24,11 +25,7 @@ def page(view: View, document: Document) -> str:
         figures = [
             (chart, [b64encode(svg).decode() for svg in pages]) for chart, pages in as_svg(view)
         ]
-    return _fill("page.html", view, document, figures=figures)
-
-
-def fragment(view: View, document: Document) -> str:
-    return _fill("fragment.html", view, document)
+    return fill("page.html", view, document, figures=figures)
 
 
 def _panels(table: Table) -> list[Table]:
@@ -39,7 +36,7 @@ def _panels(table: Table) -> list[Table]:
     return [table.select(part) for part in parts]
 
 
-def _fill(template: str, view: View, document: Document, **more: Any) -> str:
+def fill(template: str, view: View, document: Document, **more: Any) -> str:
     environment = Environment(
         loader=PackageLoader("protocol.report"),
         autoescape=True,

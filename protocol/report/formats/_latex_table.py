@@ -3,12 +3,12 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from protocol.report.formats._latex_escape import latex_safe, printed_words
 from protocol.report.prose._wording import sentences
-from protocol.report.tables._table import Cell, Table, panels, widened
+from protocol.report.tables._layout import Layout
+from protocol.report.tables._table import Cell, Table
 
 MARKS = {"better": r"$\uparrow$", "worse": r"$\downarrow$", "equivalent": r"$\approx$"}
 
@@ -35,59 +35,25 @@ _LETTER_WIDTHS = {
 SETUP = r"\smallskip\centering\footnotesize\frenchspacing"
 
 
-@dataclass(frozen=True)
-class _Tabular:
-    """`stacked` sets intervals below their estimates. With `headings`, the first column has no
-    width, and stands above each group of rows."""
+def _gap(layout: Layout) -> float:
+    """Return the widest space between columns with which the table fits."""
+    return min((_PAGE_WIDTH - sum(layout.widths)) / max(len(layout.shown) - 1, 1), _WIDEST_GAP)
 
-    table: Table
-    widths: list[int]
-    stacked: bool
-    headings: bool
 
-    @classmethod
-    def of(cls, table: Table, stacked: bool, headings: bool) -> "_Tabular":
-        table = table.with_two_keys() if headings else table
-        widths = [_column_width(table, each, stacked) for each in range(len(table.columns))]
-        return cls(table, [0, *widths[1:]] if headings else widths, stacked, headings)
-
-    @property
-    def gap(self) -> float:
-        """Return the widest space between columns with which the table fits."""
-        gaps = len(self.widths) - 1 - self.headings
-        return min((_PAGE_WIDTH - sum(self.widths)) / max(gaps, 1), _WIDEST_GAP)
-
-    def split(self) -> list["_Tabular"]:
-        padded = [width + _USUAL_GAP for width in self.widths]
-        return [
-            replace(self, table=self.table.select(part), widths=[self.widths[at] for at in part])
-            for part in panels(padded, self.table.keys, _PAGE_WIDTH + _USUAL_GAP)
-        ]
-
-    def with_room_for_titles(self) -> "_Tabular":
-        titles = [math.ceil(_width(column.title)) for column in self.table.columns]
-        titles[0] *= not self.headings
-        spare = _PAGE_WIDTH - sum(self.widths) - _USUAL_GAP * (len(self.widths) - 1)
-        return replace(self, widths=widened(self.widths, titles, spare))
-
-    def head_lines(self) -> float:
-        pairs = list(zip(self.table.columns, self.widths, strict=True))[self.headings :]
-        lines = 2 + max(_lines(column.title, width) for column, width in pairs)
-        return lines + 2 * self.headings
-
-    def row_lines(self, index: int) -> float:
-        row = self.table.rows[index]
+def _heights(layout: Layout) -> tuple[float, list[float]]:
+    """Return the lines that the head takes, and each row."""
+    table, widths, rows = layout.table, layout.widths, []
+    for index, row in enumerate(table.rows):
         lines = max(
-            1 + (self.stacked and bool(cell.interval))
-            if column.kind == "number"
-            else _lines(cell.text, width)
-            for column, cell, width in list(zip(self.table.columns, row, self.widths, strict=True))[
-                self.headings :
-            ]
+            1 + (layout.stacked and bool(row[each].interval))
+            if table.columns[each].kind == "number"
+            else _lines(row[each].text, widths[each])
+            for each in layout.shown
         )
-        if not self.table.starts_group(index):
-            return lines + 0.3 * self.stacked
-        return lines + 0.5 + self.headings * _lines(row[0].text, 0.9 * sum(self.widths))
+        heading = 0.5 + layout.headings * _lines(row[0].text, 0.9 * sum(widths))
+        rows.append(lines + (heading if table.starts_group(index) else 0.3 * layout.stacked))
+    titles = max(_lines(table.columns[each].title, widths[each]) for each in layout.shown)
+    return 2 + titles + 2 * layout.headings, rows
 
 
 def caption_lines(text: str) -> float:
@@ -100,7 +66,7 @@ def pages(table: Table, first_caption: float, later_caption: float) -> Iterator[
     page: list[str] = []
     left, whole = _LINES_ON_A_PAGE - first_caption, _LINES_ON_A_PAGE - later_caption
     for panel in _fitted(table):
-        head, heights = panel.head_lines(), list(map(panel.row_lines, range(len(table.rows))))
+        head, heights = _heights(panel)
         if page and head + sum(heights) > left:
             yield page
             page, left = [], whole
@@ -114,20 +80,19 @@ def pages(table: Table, first_caption: float, later_caption: float) -> Iterator[
     yield page
 
 
-def _fitted(table: Table) -> list[_Tabular]:
+def _fitted(table: Table) -> list[Layout]:
     """Return the plainest layout that fits whole, or else the panels of the plainest of all."""
     layouts = [
-        _Tabular.of(table, stacked, headings)
+        Layout.of(table, _column_width, room, _USUAL_GAP, stacked, bool(headings))
         for stacked in (False, True)
-        for headings in ((False, True) if table.keys > 1 else (False,))
+        for headings, room in enumerate((_PAGE_WIDTH, _PAGE_WIDTH - _USUAL_GAP)[: table.keys])
     ]
-    whole = [layout for layout in layouts if layout.gap >= _LEAST_GAP]
-    return [part.with_room_for_titles() for part in whole[:1] or layouts[0].split()]
+    whole = [layout for layout in layouts if _gap(layout) >= _LEAST_GAP]
+    return [part.with_room_for_titles(_width) for part in whole[:1] or layouts[0].split()]
 
 
-def _tabular(layout: _Tabular, rows: range) -> str:
-    table, widths = layout.table, layout.widths
-    positions = range(layout.headings, len(widths))
+def _tabular(layout: Layout, rows: range) -> str:
+    table, widths, positions = layout.table, layout.widths, layout.shown
     leads = [table.lead(each) for each in range(len(widths))]
     aligns = [
         "r" if c.kind == "number" and not lead else "l"
@@ -140,7 +105,7 @@ def _tabular(layout: _Tabular, rows: range) -> str:
         f"p{{{widths[each]}pt}}" if layout.stacked and leads[each] else aligns[each]
         for each in positions
     )
-    lines = [rf"\setlength{{\tabcolsep}}{{{max(math.floor(layout.gap), _LEAST_GAP) / 2:g}pt}}%"]
+    lines = [rf"\setlength{{\tabcolsep}}{{{max(math.floor(_gap(layout)), _LEAST_GAP) / 2:g}pt}}%"]
     lines += [rf"\begin{{tabular}}{{@{{}}{specification}@{{}}}}", r"\toprule"]
     lines += [" & ".join(titles) + r" \\", r"\midrule"]
     for index in rows:
@@ -171,7 +136,7 @@ def _boxed(text: str, width: float, position: str, align: str = "l") -> str:
 
 def _number(cell: Cell, lead: int, stacked: bool) -> str:
     text = rf"\textbf{{{_maths(cell.text)}}}" if cell.bold else _maths(cell.text)
-    mark = f"({MARKS[cell.mark]})" if cell.exploratory else MARKS.get(cell.mark, "")
+    mark = cell.marked(MARKS)
     if cell.footnote:
         return rf"{text}\rlap{{$^{{\mathrm{{{cell.footnote}}}}}$}}"
     if stacked and cell.interval:

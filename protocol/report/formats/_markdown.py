@@ -50,9 +50,6 @@ def _table(table: Table) -> str:
 def _cell(column: Column, cell: Cell) -> str:
     if column.kind != "number":
         return markdown_safe(cell.text)
-    mark = MARKS.get(cell.mark, cell.footnote)
-    return sentences(
-        f"**{cell.text}**" if cell.bold else cell.text,
-        cell.interval,
-        f"({mark})" if cell.exploratory or cell.footnote else mark,
-    )
+    text = f"**{cell.text}**" if cell.bold else cell.text
+    footnote = cell.footnote and f"({cell.footnote})"
+    return sentences(text, cell.interval, cell.marked(MARKS), footnote)

@@ -1,28 +1,28 @@
 """The result in plain words. A negative result is told as plainly as a positive one."""
 
 from collections import Counter
-from collections.abc import Sequence
+from itertools import product
 
 from protocol.report._content import Record, distinct, grouped
-from protocol.report._view import View, failed
+from protocol.report._view import View
 from protocol.report.prose import _wording as wording
-from protocol.report.prose._wording import counted, listed
+from protocol.report.prose._wording import RELATIONS, counted, listed
 
-_RELATIONS = {"better": "better than", "worse": "worse than", "equivalent": "equivalent to"}
 _MOST_NAMED = 4
 
 
 def finding(view: View) -> list[str]:
     """Return the headline, then one sentence for each thing that qualifies it."""
+    lost = listed(view.failures, _MOST_NAMED)
     lines = [
         _headline(view),
-        *(_where(view, verdict) for verdict in _RELATIONS),
+        *(_where(view, verdict) for verdict in RELATIONS),
         _inconclusive(view),
         _across_datasets(view),
         _replicated(view),
         _chance(view),
         _bias(view),
-        _failures(view),
+        f"The study is incomplete. Failed: {lost}." if lost else "",
     ]
     return [line for line in lines if line]
 
@@ -63,8 +63,8 @@ def _only_pair(view: View, row: Record) -> str:
     if row["verdict"] == "failed":
         return f"{place}, {model} could not be compared with {versus}."
     claim = f"the comparison of {model} with {versus} was inconclusive"
-    if row["verdict"] in _RELATIONS:
-        claim = f"{model} was {_RELATIONS[row['verdict']]} {versus}"
+    if row["verdict"] in RELATIONS:
+        claim = f"{model} was {RELATIONS[row['verdict']]} {versus}"
     size = wording.sentences(
         scale.difference(row["difference"]), scale.interval(row["low"], row["high"])
     )
@@ -75,26 +75,21 @@ def _where(view: View, verdict: str) -> str:
     """Say against whom, and where, the reference got a verdict."""
     if len(view.comparisons) < 2 or view.reference is None:
         return ""
-    places = {
-        other: found
-        for other in view.models
-        if (
-            found := [d for d in view.datasets if view.verdict(d, view.reference, other) == verdict]
-        )
-    }
+    places: dict[str, list[str]] = {}
+    for other, dataset in product(view.models, view.datasets):
+        if view.verdict(dataset, view.reference, other) == verdict:
+            places.setdefault(other, []).append(dataset)
     if not places:
         return ""
+
+    def where(found: list[str]) -> str:
+        return "every dataset" if found == view.datasets else wording.few(found, "dataset", 3)
+
     parts = [
-        other if len(view.datasets) == 1 else f"{other} ({_places(view, found)})"
+        other if len(view.datasets) == 1 else f"{other} (on {where(found)})"
         for other, found in sorted(places.items(), key=lambda item: -len(item[1]))
     ]
-    return f"{view.reference} was {_RELATIONS[verdict]} {listed(parts, _MOST_NAMED)}."
-
-
-def _places(view: View, datasets: Sequence[str]) -> str:
-    if len(datasets) == len(view.datasets):
-        return "on every dataset"
-    return f"on {listed(datasets) if len(datasets) <= 3 else counted(len(datasets), 'dataset')}"
+    return f"{view.reference} was {RELATIONS[verdict]} {listed(parts, _MOST_NAMED)}."
 
 
 def _inconclusive(view: View) -> str:
@@ -113,11 +108,11 @@ def _across_datasets(view: View) -> str:
     claims = [
         f"{model} was {relation} {listed(others, _MOST_NAMED)}"
         for model, rows in grouped(view.summary, "model").items()
-        for verdict, relation in _RELATIONS.items()
+        for verdict, relation in RELATIONS.items()
         if (others := [row["versus"] for row in rows if row["verdict"] == verdict])
     ]
     if len(claims) > 3:
-        decided = sum(row["verdict"] in _RELATIONS for row in view.summary)
+        decided = sum(row["verdict"] in RELATIONS for row in view.summary)
         claims = [f"{decided} of {counted(len(view.summary), 'pair')} reached a verdict"]
     return f"Across the datasets, {'; '.join(claims) or 'no pair reached a verdict'}."
 
@@ -125,11 +120,11 @@ def _across_datasets(view: View) -> str:
 def _replicated(view: View) -> str:
     if not view.replication:
         return ""
-    claims = [row for row in view.replication if row["original_verdict"] in _RELATIONS]
+    claims = [row for row in view.replication if row["original_verdict"] in RELATIONS]
     if not claims:
         return "This is a replication of a study that reached no verdict."
     again = sum(row["verdict"] == row["original_verdict"] for row in claims)
-    other = sum(row["verdict"] in _RELATIONS for row in claims) - again
+    other = sum(row["verdict"] in RELATIONS for row in claims) - again
     return (
         f"This replication repeats {again} of the original's {counted(len(claims), 'verdict')}"
         f"{f' and reaches another verdict in {other}' if other else ''}."
@@ -155,10 +150,3 @@ def _bias(view: View) -> str:
         f"On {listed(distinct(alarms, 'dataset'), _MOST_NAMED)} the procedure beat chance even on "
         "shuffled labels, so the scores may be too good. See the notes."
     )
-
-
-def _failures(view: View) -> str:
-    lost = [f"{row['model']} on {row['dataset']}" for row in view.tested_scores if failed(row)]
-    if not lost:
-        return ""
-    return f"The study is incomplete. Failed: {listed(lost, _MOST_NAMED)}."

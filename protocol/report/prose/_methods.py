@@ -99,20 +99,15 @@ def _spaces(view: View) -> str:
 
 
 def _final_fits(view: View) -> str:
-    counts = sorted({int(row["seeds"]) for row in view.scores if (row.get("seeds") or 1) > 1})
-    parts = [wording.seed_choice(view)]
-    if counts:
-        number = " or ".join(map(str, counts))
-        which = "any other" if parts[0] else "a"
-        parts.append(
-            f"For {which} model that uses randomness we report the mean over {number} seeds."
-        )
+    counts = sorted({int(row["seeds"]) for row in view.seeded})
+    mean = f"the mean over {' or '.join(map(str, counts))} seeds"
+    parts = [wording.seeding(view, f"For {{}} model that uses randomness we report {mean}.")]
     if rule := view.settings.get("threshold"):
         goal = "to maximise Youden's index"
         if isinstance(rule, Mapping):
             goal = listed(f"for a {name} of {100 * value:.4g}%" for name, value in rule.items())
         parts.append(f"Decision thresholds were chosen on out-of-fold predictions, {goal}.")
-    if lost := [f"{row['model']} on {row['dataset']}" for row in view.tested_scores if failed(row)]:
+    if lost := view.failures:
         parts.append(f"These models failed, and still count in the family: {listed(lost)}.")
     return sentences(*parts)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from protocol.report._content import Record, distinct, grouped
-from protocol.report.prose._wording import counted, listed
+from protocol.report.prose._wording import counted, few
 
 _MOST_UNGROUPED = 12
 _MOST_SHOWN = 3
@@ -56,13 +56,9 @@ def _subjects(notes: Sequence[Record]) -> str:
         named = models_by_place.setdefault(tuple(distinct(own, "dataset")), [])
         named += [] if model is None else [model]
     if len(models_by_place) > _MOST_NAMED:
-        return f"{counted(len(notes), 'case')}, in {_few(distinct(notes, 'model'), 'model')}"
+        return f"{counted(len(notes), 'case')}, in {few(distinct(notes, 'model'), 'model')}"
     parts = (
-        " on ".join(filter(None, [_few(models, "model"), _few(datasets, "dataset")]))
+        " on ".join(filter(None, [few(models, "model"), few(datasets, "dataset")]))
         for datasets, models in models_by_place.items()
     )
     return "; ".join(filter(None, parts))
-
-
-def _few(names: Sequence[str], noun: str) -> str:
-    return listed(names) if len(names) <= _MOST_NAMED else counted(len(names), noun)

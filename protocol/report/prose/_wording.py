@@ -1,10 +1,11 @@
 """Sentences that captions, the finding and the methods paragraph share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from protocol.report._content import distinct
 from protocol.report._view import View
 
+RELATIONS = {"better": "better than", "worse": "worse than", "equivalent": "equivalent to"}
 _CORRECTIONS = {
     "bonferroni": "Bonferroni",
     "holm": "Holm",
@@ -25,6 +26,10 @@ def listed(names: Iterable[object], most: int | None = None) -> str:
     if most is not None and len(words) > most + 1:
         words[most:] = [f"{len(words) - most} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def few(names: Sequence[str], noun: str, most: int = 4) -> str:
+    return listed(names) if len(names) <= most else counted(len(names), noun)
 
 
 def sentences(*parts: str) -> str:
@@ -86,12 +91,12 @@ def margin(view: View) -> str:
     return view.scale.amount(view.settings["margin"]) if "margin" in view.settings else ""
 
 
-def seed_choice(view: View) -> str:
-    """Say which seeds were chosen, by the study or by a model's own search."""
-    if view.settings.get("select_seed"):
-        return "The seed of a random model was chosen on validation data."
+def seeding(view: View, averaged: str) -> str:
+    """Say which seeds were chosen; `averaged` says of "a" or "any other" model that none was."""
     chosen = listed(distinct(view.noted("seed-selected"), "model"))
-    return chosen and f"The seed of {chosen} was chosen on validation data."
+    chosen = "a random model" if view.settings.get("select_seed") else chosen
+    rest = averaged.format("any other" if chosen else "a") if view.seeded else ""
+    return sentences(chosen and f"The seed of {chosen} was chosen on validation data.", rest)
 
 
 def rerun_limits(view: View) -> str:

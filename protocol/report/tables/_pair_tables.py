@@ -1,7 +1,6 @@
 """Tables about pairs of models: comparisons, evidence, summary, ablation and replication."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from itertools import cycle
 from string import ascii_lowercase
 
@@ -11,10 +10,10 @@ from protocol.report._numbers import MISSING, Scale
 from protocol.report._view import View
 from protocol.report.prose import _wording as wording
 from protocol.report.tables._score_tables import DATASET, MODEL
-from protocol.report.tables._table import Cell, Column, Table
+from protocol.report.tables._table import Cell, Column, Fields, Table, listing, shown
 
-_VERSUS = Column("Versus", "name")
-_VERDICT = Column("Verdict", "word")
+_VERDICT: Fields = {Column("Verdict", "word"): shown(str, "verdict")}
+_ODDS: Fields = {"Posterior odds": shown(numbers.ratio, "posterior_odds")}
 
 
 def comparisons(view: View) -> list[Table]:
@@ -37,19 +36,13 @@ def _comparisons(view: View, name: str, title: str, pairs: Sequence[Record]) -> 
     scale = view.scale_of(pairs[0].get("metric") or view.scale.metric)
     tests = list(dict.fromkeys(_test(row) for row in pairs if row["p"] is not None))
     letters = dict(zip(tests, cycle(ascii_lowercase))) if len(tests) > 1 else {}
-    rows = [
-        [
-            *_pair(row),
-            _difference(scale, row),
-            _tally(row, "wins", "losses"),
-            _p(view, row, "mcnemar_p"),
-            replace(_p(view, row, "p"), footnote=letters.get(_test(row), "")),
-            _p(view, row, "p_adjusted"),
-            _p(view, row, "p_equivalent"),
-            Cell(row["verdict"]),
-        ]
-        for row in _by_dataset(pairs)
-    ]
+    fields: Fields = {
+        "Difference": lambda row: _difference(scale, row),
+        "Wins, losses": lambda row: _tally(row, "wins", "losses"),
+        "McNemar p": _p(view, "mcnemar_p"),
+        "p": lambda row: Cell(_p(view, "p")(row), footnote=letters.get(_test(row), "")),
+        **_decision(view),
+    }
     rule = (
         f"Tests are {wording.sides(view)}. The verdict follows from the adjusted p, with "
         f"{wording.family(view)}. {_margin_meaning(view)}"
@@ -64,29 +57,19 @@ def _comparisons(view: View, name: str, title: str, pairs: Sequence[Record]) -> 
         rule.strip(),
         *(f"({letters[test]}) {test}" if letters else f"Test: {test}" for test in tests),
     )
-    titles = ("Difference", "Wins, losses", "McNemar p", "p", "Adj. p", "Equiv. p")
-    columns = [DATASET, MODEL, _VERSUS, *map(Column, titles), _VERDICT]
-    table = Table(name, title, caption, columns, rows, keys=3)
-    return _with_model_in_title(table, pairs).without_empty_columns(MISSING)
+    return _pair_table(name, title, caption, pairs, fields)
 
 
 def evidence(view: View) -> Table:
     """Return the Bayesian reading of each comparison."""
-    pairs = [row for row in _by_dataset(view.comparisons) if row.get("bayes_factor") is not None]
-    ratios = {
-        "bayes_factor": "Bayes factor",
-        "bayes_factor_wide": "Wide prior",
-        "bayes_factor_narrow": "Narrow prior",
-        "posterior_odds": "Posterior odds",
+    pairs = [row for row in view.comparisons if row.get("bayes_factor") is not None]
+    fields: Fields = {
+        "Bayes factor": shown(numbers.ratio, "bayes_factor"),
+        "Wide prior": shown(numbers.ratio, "bayes_factor_wide"),
+        "Narrow prior": shown(numbers.ratio, "bayes_factor_narrow"),
+        **_ODDS,
+        "P(better)": shown(numbers.probability, "prob_better"),
     }
-    rows = [
-        [
-            *_pair(row),
-            *(Cell(numbers.ratio(row.get(name))) for name in ratios),
-            Cell(numbers.probability(row.get("prob_better"))),
-        ]
-        for row in pairs
-    ]
     caption = (
         "A Bayes factor above 1 favours a difference, in either direction, and one below 1 speaks "
         "against it. A wide prior expects large differences, and a narrow one small ones. The "
@@ -96,28 +79,19 @@ def evidence(view: View) -> Table:
     )
     if _beyond_mcnemar(pairs):
         caption += " Where the test is not McNemar's, these are approximations from its p."
-    columns = [DATASET, MODEL, _VERSUS, *map(Column, ratios.values()), Column("P(better)")]
-    table = Table("evidence", "Evidence", caption, columns, rows, keys=3)
-    return _with_model_in_title(table, pairs).without_empty_columns(MISSING)
+    return _pair_table("evidence", "Evidence", caption, pairs, fields)
 
 
 def summary(view: View) -> Table:
-    rows = [
-        [
-            Cell(row["model"]),
-            Cell(row["versus"]),
-            _difference(view.scale, row),
-            _tally(row, "wins", "ties", "losses"),
-            Cell(numbers.ratio(row.get("error_ratio"))),
-            _p(view, row, "sign_p"),
-            _p(view, row, "p"),
-            _p(view, row, "p_adjusted"),
-            _p(view, row, "p_equivalent"),
-            Cell(row["verdict"]),
-        ]
-        for row in view.summary
-    ]
-    family = wording.counted(view.content.family_size if view.pooled else len(rows), "pair")
+    fields: Fields = {
+        "Difference": lambda row: _difference(view.scale, row),
+        "Wins, ties, losses": lambda row: _tally(row, "wins", "ties", "losses"),
+        "Error ratio": shown(numbers.ratio, "error_ratio"),
+        "Sign p": _p(view, "sign_p"),
+        "p": _p(view, "p"),
+        **_decision(view),
+    }
+    family = wording.counted(view.content.family_size if view.pooled else len(view.summary), "pair")
     caption = wording.sentences(
         _difference_meaning(view, view.scale, view.summary),
         "It is the mean over datasets; wins, ties and losses count datasets.",
@@ -130,85 +104,61 @@ def summary(view: View) -> Table:
         "The sign test's p is not adjusted." if distinct(view.summary, "sign_p") else "",
         "The table speaks for these datasets only.",
     )
-    titles = (
-        "Difference",
-        "Wins, ties, losses",
-        "Error ratio",
-        "Sign p",
-        "p",
-        "Adj. p",
-        "Equiv. p",
-    )
-    columns = [MODEL, _VERSUS, *map(Column, titles), _VERDICT]
-    table = Table("summary", "Across datasets", caption, columns, rows, keys=2)
-    return _with_model_in_title(table, view.summary).without_empty_columns(MISSING)
+    return _pair_table("summary", "Across datasets", caption, view.summary, fields)
 
 
 def ablation(view: View) -> Table:
     """Return each planned pair as a step from `versus` to `model`, with both scores."""
-
-    def score(row: Record, side: str) -> Cell:
-        return Cell(
-            view.scale.score(view.cells.get((row["dataset"], row[side]), {}).get("estimate"))
-        )
-
-    rows = [
-        [
-            Cell(row["dataset"]),
-            Cell(f"{row['versus']} to {row['model']}"),
-            score(row, "versus"),
-            score(row, "model"),
-            _difference(view.scale, row),
-            _p(view, row, "p_adjusted"),
-            Cell(row["verdict"]),
-        ]
-        for row in _by_dataset(view.comparisons)
-    ]
+    fields: Fields = {
+        DATASET: shown(str, "dataset"),
+        Column("Step", "name"): lambda row: f"{row['versus']} to {row['model']}",
+        "Before": lambda row: view.scale.score(view.estimate(row["dataset"], row["versus"])),
+        "After": lambda row: view.scale.score(view.estimate(row["dataset"], row["model"])),
+        "Change": lambda row: _difference(view.scale, row),
+        "Adj. p": _p(view, "p_adjusted"),
+        **_VERDICT,
+    }
     caption = wording.sentences(
         f"What each step changes, with its unadjusted {view.level} confidence interval.",
         "Lower is better." if view.scale.lower_is_better else "",
         wording.testing(view),
         _margin_meaning(view),
     )
-    titles = ("Before", "After", "Change", "Adj. p")
-    columns = [DATASET, Column("Step", "name"), *map(Column, titles), _VERDICT]
-    return Table("ablation", f"Ablation steps, {view.scale.label}", caption, columns, rows, keys=2)
+    title = f"Ablation steps, {view.scale.label}"
+    return listing("ablation", title, caption, _by_dataset(view.comparisons), fields)
 
 
 def replication(view: View) -> Table:
-    rows = [
-        [
-            *_pair(row),
-            _difference(view.scale, row, "original_"),
-            Cell(row["original_verdict"] or MISSING),
-            _difference(view.scale, row),
-            Cell(row["verdict"] or MISSING),
-            Cell(numbers.ratio(row.get("bayes_factor"))),
-            Cell(numbers.ratio(row.get("posterior_odds"))),
-        ]
-        for row in _by_dataset(view.replication)
-    ]
+    fields: Fields = {
+        "Original": lambda row: _difference(view.scale, row, "original_"),
+        Column("Original verdict", "word"): lambda row: row["original_verdict"] or MISSING,
+        "Replication": lambda row: _difference(view.scale, row),
+        Column("Replication verdict", "word"): lambda row: row["verdict"] or MISSING,
+        "Bayes factor": shown(numbers.ratio, "bayes_factor"),
+        **_ODDS,
+    }
     caption = wording.sentences(
         _difference_meaning(view, view.scale, view.replication),
         "The replication ran the original's frozen plan on new rows. The Bayes factor and the "
         "posterior odds hold the evidence of both studies that the models differ.",
     )
-    columns = [
-        *(DATASET, MODEL, _VERSUS),
-        *(Column("Original"), Column("Original verdict", "word")),
-        *(Column("Replication"), Column("Replication verdict", "word")),
-        *(Column("Bayes factor"), Column("Posterior odds")),
-    ]
-    table = Table("replication", "Replication", caption, columns, rows, keys=3)
-    return _with_model_in_title(table, view.replication).without_empty_columns(MISSING)
+    return _pair_table("replication", "Replication", caption, view.replication, fields)
+
+
+def _pair_table(name: str, title: str, caption: str, pairs: Sequence[Record], own: Fields) -> Table:
+    """Name the model once, in the title, when it is the same in every row."""
+    names = {DATASET: "dataset", MODEL: "model", Column("Versus", "name"): "versus"}
+    if len(models := distinct(pairs, "model")) == 1:
+        title += f": {models[0]} against each model"
+        del names[MODEL]
+    if name == "summary":
+        del names[DATASET]
+    fields: Fields = {**{column: shown(str, key) for column, key in names.items()}, **own}
+    return listing(name, title, caption, _by_dataset(pairs), fields).without_empty_columns()
 
 
 def _by_dataset(pairs: Sequence[Record]) -> list[Record]:
     return [row for rows in grouped(pairs, "dataset").values() for row in rows]
-
-
-def _pair(row: Record) -> list[Cell]:
-    return [Cell(row["dataset"]), Cell(row["model"]), Cell(row["versus"])]
 
 
 def _test(row: Record) -> str:
@@ -217,8 +167,12 @@ def _test(row: Record) -> str:
     return wording.sentences(*(f"{name}." for name in names), row.get("why") or "")
 
 
-def _p(view: View, row: Record, column: str) -> Cell:
-    return Cell(numbers.p_value(row.get(column), view.alpha))
+def _p(view: View, key: str) -> Callable[[Record], str]:
+    return shown(lambda p: numbers.p_value(p, view.alpha), key)
+
+
+def _decision(view: View) -> Fields:
+    return {"Adj. p": _p(view, "p_adjusted"), "Equiv. p": _p(view, "p_equivalent"), **_VERDICT}
 
 
 def _difference(scale: Scale, row: Record, prefix: str = "") -> Cell:
@@ -227,19 +181,9 @@ def _difference(scale: Scale, row: Record, prefix: str = "") -> Cell:
     return Cell(scale.difference(row[f"{prefix}difference"]), interval)
 
 
-def _tally(row: Record, *names: str) -> Cell:
-    if any(row.get(name) is None for name in names):
-        return Cell(MISSING)
-    return Cell("/".join(numbers.count(row[name]) for name in names))
-
-
-def _with_model_in_title(table: Table, pairs: Sequence[Record]) -> Table:
-    """Name the model once, in the title, when it is the same in every row."""
-    models = distinct(pairs, "model")
-    if len(models) != 1:
-        return table
-    kept = [position for position, column in enumerate(table.columns) if column != MODEL]
-    return replace(table.select(kept), title=f"{table.title}: {models[0]} against each model")
+def _tally(row: Record, *names: str) -> str:
+    counts = [row.get(name) for name in names]
+    return MISSING if None in counts else "/".join(map(numbers.count, counts))
 
 
 def _difference_meaning(view: View, scale: Scale, pairs: Sequence[Record]) -> str:
@@ -256,10 +200,9 @@ def _difference_meaning(view: View, scale: Scale, pairs: Sequence[Record]) -> st
 def _mcnemar_meaning(view: View, pairs: Sequence[Record]) -> str:
     if not distinct(pairs, "mcnemar_p"):
         return "Wins and losses count the pairs of scores." if distinct(pairs, "wins") else ""
-    seeded = any((row.get("seeds") or 1) > 1 for row in view.tested_scores)
     return wording.sentences(
         "Wins and losses count the rows that only one of the two got right.",
-        "They and McNemar's p compare the fits of the first seed." if seeded else "",
+        "They and McNemar's p compare the fits of the first seed." if view.seeded else "",
         "McNemar's p is a two-sided test of accuracy alone. It is optimistic over seeds, groups or "
         "folds, and the verdict does not rest on that column."
         if _beyond_mcnemar(pairs)

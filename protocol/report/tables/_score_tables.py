@@ -1,14 +1,17 @@
 """Tables about single models: scores, seeds, randomization, effort, parameters and data."""
 
+from dataclasses import replace
+
 from protocol.report import _numbers as numbers
 from protocol.report._content import Record, distinct, finite, grouped, records
 from protocol.report._numbers import MISSING, Scale
 from protocol.report._view import View, failed
 from protocol.report.prose import _wording as wording
-from protocol.report.tables._table import Cell, Column, Table
+from protocol.report.tables._table import Cell, Column, Fields, Table, listing, shown
 
 DATASET = Column("Dataset", "name")
 MODEL = Column("Model", "name")
+_NAMES: Fields = {DATASET: shown(str, "dataset"), MODEL: shown(str, "model")}
 _NOT_RUN = "not run"
 
 
@@ -23,20 +26,16 @@ def scores(view: View, style: str) -> list[Table]:
     caption = wording.sentences(
         _cell_meaning(view, style),
         "Lower is better." if view.scale.lower_is_better else "",
-        wording.seed_choice(view),
-        _seed_meaning(view),
+        wording.seeding(view, "The score of {} random model is its mean over seeds."),
         wording.testing(view),
         _unmarked_meaning(view),
         "A mark in parentheses is exploratory." if any(cell.exploratory for cell in cells) else "",
         wording.status(view),
     )
+    within = wording.margin(view) and f" within {wording.margin(view)}"
     meanings = {
-        "better": f"better than {view.reference}",
-        "worse": f"worse than {view.reference}",
-        "equivalent": wording.sentences(
-            f"equivalent to {view.reference}",
-            wording.margin(view) and f"within {wording.margin(view)}",
-        ),
+        mark: f"{relation} {view.reference}{within if mark == 'equivalent' else ''}"
+        for mark, relation in wording.RELATIONS.items()
     }
     used = {cell.mark for cell in cells}
     table = Table(
@@ -93,17 +92,11 @@ def _score(row: Record | None, scale: Scale, style: str) -> Cell:
 def _marked(view: View, dataset: str, model: str, style: str) -> Cell:
     cell = _score(view.cells.get((dataset, model)), view.scale, style)
     verdict = view.verdict(dataset, model, view.reference)
-    mark = verdict if verdict in ("better", "worse", "equivalent") else ""
+    mark = verdict if verdict in wording.RELATIONS else ""
     pair = view.comparison(dataset, model, view.reference) or {}
     rivals = [other for other in view.models if other != model and (dataset, other) in view.cells]
-    return Cell(
-        cell.text,
-        cell.interval,
-        mark=mark,
-        exploratory=bool(mark) and view.revised and pair.get("status") != "confirmatory",
-        bold=bool(rivals)
-        and all(view.verdict(dataset, model, each) == "better" for each in rivals),
-    )
+    best = bool(rivals) and all(view.verdict(dataset, model, each) == "better" for each in rivals)
+    return replace(cell, mark=mark, exploratory=bool(mark) and view.is_exploratory(pair), bold=best)
 
 
 def _cell_meaning(view: View, style: str) -> str:
@@ -115,13 +108,6 @@ def _cell_meaning(view: View, style: str) -> str:
             "the other arm can be shorter."
         )
     return f"Each cell is the estimate and its {view.level} confidence interval."
-
-
-def _seed_meaning(view: View) -> str:
-    if all((row.get("seeds") or 1) == 1 for row in view.scores):
-        return ""
-    which = "any other" if wording.seed_choice(view) else "a"
-    return f"The score of {which} random model is its mean over seeds."
 
 
 def _unmarked_meaning(view: View) -> str:
@@ -140,47 +126,24 @@ def _unmarked_meaning(view: View) -> str:
     )
 
 
-def seeded(view: View) -> list[Record]:
-    """Return the scores of the models whose seeds predict differently."""
-    return [
-        row
-        for row in view.tested_scores
-        if (row.get("seeds") or 1) > 1 and finite(row.get("seed_min"), row.get("seed_max"))
-    ]
-
-
 def seeds(view: View) -> Table:
-    values = ("estimate", "seed_min", "seed_median", "seed_max")
-    return Table(
-        "seeds",
-        f"Spread over seeds, {view.scale.label}",
-        "Test scores of the models whose seeds predict differently.",
-        [DATASET, MODEL, *map(Column, ("Seeds", "Mean", "Minimum", "Median", "Maximum"))],
-        [
-            [
-                *_names(row),
-                Cell(numbers.count(row["seeds"])),
-                *(Cell(view.scale.score(row.get(name))) for name in values),
-            ]
-            for row in seeded(view)
-        ],
-        keys=2,
-    )
+    keys = ("estimate", "seed_min", "seed_median", "seed_max")
+    fields = {**_NAMES, "Seeds": shown(numbers.count, "seeds")}
+    for title, key in zip(("Mean", "Minimum", "Median", "Maximum"), keys, strict=True):
+        fields[title] = shown(view.scale.score, key)
+    title = f"Spread over seeds, {view.scale.label}"
+    caption = "Test scores of the models whose seeds predict differently."
+    return listing("seeds", title, caption, view.spread_over_seeds, fields)
 
 
 def chance(view: View) -> Table:
     """Return the first check by randomization: each model against shuffled test labels."""
-    rows = [
-        [
-            *_names(row),
-            Cell(
-                view.scale.score(view.cells.get((row["dataset"], row["model"]), {}).get("estimate"))
-            ),
-            Cell(view.scale.score(row.get("chance"))),
-            Cell(numbers.p_value(row.get("chance_p"), view.alpha)),
-        ]
-        for row in view.randomization
-    ]
+    fields: Fields = {
+        **_NAMES,
+        "Score": lambda row: view.scale.score(view.estimate(row["dataset"], row["model"])),
+        "Chance": shown(view.scale.score, "chance"),
+        "p": lambda row: numbers.p_value(row.get("chance_p"), view.alpha),
+    }
     within = distinct(
         (row for row in view.randomization if row.get("chance_method") == "shuffled within groups"),
         "dataset",
@@ -193,34 +156,24 @@ def chance(view: View) -> Table:
         if within
         else "",
     )
-    return Table(
-        "chance",
-        f"Better than chance? {wording.capitalized(view.scale.label)}",
-        caption,
-        [DATASET, MODEL, *map(Column, ("Score", "Chance", "p"))],
-        rows,
-        keys=2,
-    )
+    title = f"Better than chance? {wording.capitalized(view.scale.label)}"
+    return listing("chance", title, caption, view.randomization, fields)
 
 
 def reruns(view: View) -> Table:
     """Return the second check by randomization: the whole procedure on shuffled labels."""
     scale = view.scale
-    rows = [
-        [
-            *_names(row),
-            Cell(numbers.count(row["permutations"])),
-            Cell(
-                scale.score(row.get("null_mean")), scale.interval(row["null_low"], row["null_high"])
-            ),
-            Cell(numbers.p_value(row.get("null_p"))),
-            Cell(scale.score(row.get("corrected"))),
-            Cell(scale.difference(row.get("validation_optimism"))),
-        ]
-        for row in view.randomization
-        if row.get("permutations")
-    ]
-    titles = ("Reruns", "Shuffled score", "Bias p", "Corrected score", "Validation optimism")
+    rows = [row for row in view.randomization if row.get("permutations")]
+    fields: Fields = {
+        **_NAMES,
+        "Reruns": shown(numbers.count, "permutations"),
+        "Shuffled score": lambda row: Cell(
+            scale.score(row.get("null_mean")), scale.interval(row["null_low"], row["null_high"])
+        ),
+        "Bias p": shown(numbers.p_value, "null_p"),
+        "Corrected score": shown(scale.score, "corrected"),
+        "Validation optimism": shown(scale.difference, "validation_optimism"),
+    }
     caption = wording.sentences(
         "The whole search and refit, rerun on shuffled labels: the mean test score with its "
         "interval. A small p says that the reruns beat chance, which points to a leak. The "
@@ -228,14 +181,8 @@ def reruns(view: View) -> Table:
         "than chance the best validation score looks on pure noise.",
         wording.rerun_limits(view),
     )
-    return Table(
-        "reruns",
-        f"Is the procedure biased? {wording.capitalized(scale.label)}",
-        caption,
-        [DATASET, MODEL, *map(Column, titles)],
-        rows,
-        keys=2,
-    ).without_empty_columns(MISSING)
+    title = f"Is the procedure biased? {wording.capitalized(scale.label)}"
+    return listing("reruns", title, caption, rows, fields).without_empty_columns()
 
 
 def effort(view: View) -> Table:
@@ -255,22 +202,20 @@ def effort(view: View) -> Table:
         "The trials on record for each model, and the time that its fits took.",
         [MODEL, *map(Column, ("Most trials on a dataset", "Trials in all", "Seconds in all"))],
         rows if any(row.get("trials") for row in view.tested_scores) else [],
-    ).without_empty_columns(MISSING)
+    ).without_empty_columns()
 
 
 def parameters(view: View) -> Table:
-    rows = [
-        [
-            *_names(row),
-            Cell(numbers.count(row.get("trials") or None)),
-            Cell(numbers.seconds(row.get("seconds") if row.get("trials") else None)),
-            Cell(view.scale.score(row.get("validation"))),
-            Cell(MISSING if row.get("threshold") is None else numbers.plain(row["threshold"])),
-            Cell("failed" if failed(row) else numbers.plain(row.get("params") or MISSING)),
-        ]
-        for row in view.tested_scores
-    ]
-    titles = ("Trials", "Seconds", "Validation", "Threshold")
+    fields: Fields = {
+        **_NAMES,
+        "Trials": lambda row: numbers.count(row.get("trials") or None),
+        "Seconds": lambda row: numbers.seconds(row.get("seconds") if row.get("trials") else None),
+        "Validation": shown(view.scale.score, "validation"),
+        "Threshold": shown(lambda cut: MISSING if cut is None else numbers.plain(cut), "threshold"),
+        Column("Parameters", "prose"): lambda row: (
+            "failed" if failed(row) else numbers.plain(row.get("params") or MISSING)
+        ),
+    }
     known = any(row.get("trials") or row.get("params") for row in view.tested_scores)
     caption = wording.sentences(
         f"What each search chose on validation data. Its validation {view.scale.label} is the "
@@ -279,41 +224,18 @@ def parameters(view: View) -> Table:
         if "nested-cv" in distinct(records(view.content.datasets), "design")
         else "",
     )
-    return Table(
-        "parameters",
-        "Chosen parameters",
-        caption,
-        [DATASET, MODEL, *map(Column, titles), Column("Parameters", "prose")],
-        rows if known else [],
-        keys=2,
-    ).without_empty_columns(MISSING)
+    rows = view.tested_scores if known else []
+    return listing("parameters", "Chosen parameters", caption, rows, fields).without_empty_columns()
 
 
 def datasets(view: View) -> Table:
-    counts = {
-        "rows": "Rows",
-        "features": "Features",
-        "classes": "Classes",
-        "groups": "Groups",
-        "dev_rows": "Development rows",
-        "test_rows": "Test rows",
+    fields: Fields = {
+        DATASET: shown(str, "dataset"),
+        **{k.title(): shown(numbers.count, k) for k in ("rows", "features", "classes", "groups")},
+        "Development rows": shown(numbers.count, "dev_rows"),
+        "Test rows": shown(numbers.count, "test_rows"),
+        Column("Design", "word"): lambda row: row.get("design") or MISSING,
     }
-    rows = [
-        [
-            Cell(row["dataset"]),
-            *(Cell(numbers.count(row.get(name))) for name in counts),
-            Cell(row.get("design") or MISSING),
-        ]
-        for row in records(view.content.datasets)
-    ]
-    return Table(
-        "datasets",
-        "Datasets",
-        "The size of each dataset, and how it was split.",
-        [DATASET, *map(Column, counts.values()), Column("Design", "word")],
-        rows,
-    ).without_empty_columns(MISSING)
-
-
-def _names(row: Record) -> list[Cell]:
-    return [Cell(row["dataset"]), Cell(row["model"])]
+    caption = "The size of each dataset, and how it was split."
+    rows = records(view.content.datasets)
+    return listing("datasets", "Datasets", caption, rows, fields).without_empty_columns()

@@ -1,8 +1,11 @@
 """A table ready to be laid out: the one model that every readable format draws."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
+
+from protocol.report._content import Record
+from protocol.report._numbers import MISSING
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,10 @@ class Cell:
     exploratory: bool = False
     footnote: str = ""
     bold: bool = False
+
+    def marked(self, marks: Mapping[str, str]) -> str:
+        """Return a format's sign for the mark, in parentheses if it is exploratory."""
+        return f"({marks[self.mark]})" if self.exploratory else marks.get(self.mark, "")
 
 
 @dataclass(frozen=True)
@@ -54,16 +61,10 @@ class Table:
             keys=sum(position < self.keys for position in positions),
         )
 
-    def without_empty_columns(self, *blanks: str) -> "Table":
+    def without_empty_columns(self) -> "Table":
         """Drop the columns in which no row has anything to say."""
-        return self.select(
-            [
-                position
-                for position in range(len(self.columns))
-                if position < self.keys
-                or any(row[position].text not in blanks for row in self.rows)
-            ]
-        )
+        said = {at for row in self.rows for at, cell in enumerate(row) if cell.text != MISSING}
+        return self.select(sorted({*range(self.keys), *said}))
 
     def with_two_keys(self) -> "Table":
         """Join all keys but the last, as in `sonar: mine`, to make one heading for a group."""
@@ -84,28 +85,18 @@ class Table:
         )
 
 
-def widened(widths: Sequence[int], wanted: Sequence[int], spare: float) -> list[int]:
-    """Give spare room to the columns whose titles it lets stand on one line, the cheapest first."""
-    result = list(widths)
-    for position in sorted(range(len(widths)), key=lambda each: wanted[each] - widths[each]):
-        if 0 < wanted[position] - widths[position] <= spare:
-            spare -= wanted[position] - widths[position]
-            result[position] = wanted[position]
-    return result
+# Each column with the way to its cell. A bare title heads numbers, and bare text is a plain cell.
+Fields = Mapping[Column | str, Callable[[Record], Cell | str]]
 
 
-def panels(widths: Sequence[float], keys: int, room: float) -> list[list[int]]:
-    """Split columns into the fewest panels that fit, as even as can be, each with the keys."""
+def listing(name: str, title: str, caption: str, rows: Sequence[Record], fields: Fields) -> Table:
+    """Return a table with a line for each record, whose keys are its columns of names."""
+    columns = [Column(each) if isinstance(each, str) else each for each in fields]
+    made = ([make(row) for make in fields.values()] for row in rows)
+    cells = [[Cell(each) if isinstance(each, str) else each for each in row] for row in made]
+    return Table(name, title, caption, columns, cells, sum(c.kind == "name" for c in columns))
 
-    def fill(most: int) -> list[list[int]]:
-        parts: list[list[int]] = [[]]
-        for position in range(keys, len(widths)):
-            used = sum(widths[:keys]) + sum(widths[each] for each in parts[-1])
-            if parts[-1] and (len(parts[-1]) == most or used + widths[position] > room):
-                parts.append([])
-            parts[-1].append(position)
-        return parts
 
-    fewest = len(fill(len(widths)))
-    even = next(parts for most in range(1, len(widths) + 1) if len(parts := fill(most)) == fewest)
-    return [[*range(keys), *part] for part in even]
+def shown(write: Callable[[Any], str], key: str) -> Callable[[Record], str]:
+    """Return the field that writes one value of a record."""
+    return lambda row: write(row.get(key))
