@@ -35,16 +35,16 @@ class Times:
 @contextmanager
 def timed(clock=time.process_time) -> Iterator[Times]:
     """Time a study that runs in this process."""
-    from protocol.search.execution import _backends
+    from protocol.search.execution import _pools
 
-    times, run_task, began = Times(), _backends.run_task, clock()
+    times, run_task, began = Times(), _pools.run_task, clock()
 
     def timed_task(*arguments) -> None:
         start = clock()
         run_task(*arguments)
         times.fits += clock() - start
 
-    with mock.patch.object(_backends, "run_task", timed_task):
+    with mock.patch.object(_pools, "run_task", timed_task):
         yield times
     times.total = clock() - began
 

@@ -10,10 +10,12 @@ from protocol.search._model import Model, Rows, seed_parameters
 from protocol.search._problems import model_problems
 from protocol.search._scoring import MetricScorer, scorer_for, scores_pairs
 from protocol.search._spaces import candidates, on_edge, space_text, value_range
+from protocol.search._task import is_passing
 from protocol.search._threshold import choose_threshold
 from protocol.search._traits import uses_seed
 from protocol.search._trials import Search, Trial, best, count_fits, run_searches
-from protocol.search.execution._transport import Packer, parked
+from protocol.search.execution._packing import Packer
+from protocol.search.execution._row_files import parked
 from protocol.search.execution._workers import Workers
 
 __all__ = [
@@ -35,6 +37,7 @@ __all__ = [
     "choose_threshold",
     "count_fits",
     "fitted_model",
+    "is_passing",
     "model_problems",
     "on_edge",
     "parked",

@@ -37,8 +37,9 @@ def steady_conditions() -> Iterator[None]:
             random.setstate(python_state)
 
 
-def seed_generators(seed: int) -> None:
+def seed_generators(seed: int | None, stream: int) -> None:
     """Seed the global generators, for estimators that draw from them. Needs `steady_conditions`."""
+    seed = stream if seed is None else seed
     np.random.seed(seed % 2**32)
     random.seed(int(seed))
 

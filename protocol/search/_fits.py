@@ -10,9 +10,18 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline
 
-from protocol.search._conditions import convergence_warnings, seed_generators, steady_conditions
+from protocol.search._conditions import convergence_warnings, steady_conditions
 from protocol.search._intake import intake_steps
-from protocol.search._model import Model, Params, Rows, configured, for_labels, seed_parameters
+from protocol.search._model import (
+    Model,
+    Params,
+    Rows,
+    Stage,
+    configured,
+    fit_stage,
+    restore_threads,
+    seed_parameters,
+)
 from protocol.search._preprocess import fit_preprocessing, treatment
 from protocol.search._task import Predicted, Result, Unit
 from protocol.search._traits import uses_seed
@@ -178,19 +187,22 @@ def fitted_model(
 ) -> Any:
     """Fit on all rows, exactly as `run_fits` does. The result takes raw columns."""
     y, everything = np.asarray(y), np.arange(n_rows(rows))
-    how = treatment(model, rows.kinds, sparse.issparse(rows.X))
+    how, stage = (
+        treatment(model, rows.kinds, sparse.issparse(rows.X)),
+        Stage(model.estimator, params),
+    )
     with steady_conditions(), convergence_warnings():
-        fitted = estimator = for_labels(configured(model.estimator, params, seed), y)
         if how == "raw":
-            X = take(rows.X, everything)
+            X, before = take(rows.X, everything), []
         else:
             transformer, X = fit_preprocessing(
                 how, rows.kinds, lambda positions: take(rows.X, positions), everything
             )
             intake = intake_steps(transformer, rows.kinds, take(rows.X, everything[:1]))
-            fitted = Pipeline([*intake, ("preprocess", transformer), ("model", estimator)])
-        seed_generators(stream if seed is None else seed)
-        estimator.fit(X, y.copy())
+            before = [*intake, ("preprocess", transformer)]
+        estimator = fit_stage(stage, seed, stream, X, y)
+    restore_threads(estimator, stage)
+    fitted = Pipeline([*before, ("model", estimator)]) if before else estimator
     if threshold is None:
         return fitted
     # As a NumPy number the threshold is not rounded to meet scores of lower precision.

@@ -1,5 +1,7 @@
 """What is searched, and how a candidate becomes an estimator that is ready to fit."""
 
+import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +10,12 @@ from sklearn.base import clone
 from sklearn.ensemble import VotingClassifier
 from sklearn.pipeline import Pipeline
 
+from protocol.search._conditions import seed_generators
+
 Params = dict[str, Any]
+
+_BOOSTER_LIBRARIES = {"lightgbm", "xgboost"}
+_THREADS = {"n_jobs", "nthread", "nthreads", "num_thread", "num_threads"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,33 +82,63 @@ def seed_parameters(estimator: Any) -> Params:
 
 
 def configured(estimator: Any, params: Params, seed: int | None) -> Any:
-    """Return a fresh copy with `params`, and with `seed`, unless None, as every `random_state`."""
-    fresh = clone(estimator)
-    if params:
-        fresh.set_params(**{key: clone(value, safe=False) for key, value in params.items()})
-    if seed is None:
-        return fresh
-    nested = fresh.get_params(deep=True)
-    changes = {}
-    for key in nested:
-        path, _, name = key.rpartition("__")
-        if name == "random_state":
-            changes[key] = seed
-        elif name == "n_jobs" and library(nested.get(path, fresh)) in ("lightgbm", "xgboost"):
-            changes[key] = 1  # They start threads of their own, whatever limit the process has.
-    if changes:
-        fresh.set_params(**changes)
+    """Return a fresh copy with `params`, and with `seed`, unless None, as every `random_state`.
+
+    Boosters are set to one thread: they start their own, whatever limit the process has.
+    """
+    fresh = _with_params(estimator, params)
+    if seed is not None and (keys := seed_parameters(fresh)):
+        fresh.set_params(**dict.fromkeys(keys, seed))
+    for booster, threads in _boosters(fresh):
+        booster.set_params(**dict.fromkeys(threads, 1))
     return fresh
 
 
-def for_labels(estimator: Any, y: Any) -> Any:
+def fit_stage(
+    stage: Stage, seed: int | None, stream: int, X: Any, y: Any, /, **changes: Any
+) -> Any:
+    """Fit a fresh copy of a stage, with any `changes` to its parameters: every fit goes this way.
+
+    Without a `seed`, the `stream` seeds the global generators. Needs `steady_conditions`.
+    """
+    estimator = _for_labels(configured(stage.template, stage.params | changes, seed), y)
+    seed_generators(seed, stream)
+    estimator.fit(X, y.copy())
+    return estimator
+
+
+def restore_threads(fitted: Any, stage: Stage) -> None:
+    """Give the boosters of a model that is handed to the user the threads that they asked for."""
+    asked = _boosters(_with_params(stage.template, stage.params))
+    for (booster, _), (_, threads) in zip(_boosters(fitted), asked, strict=False):
+        booster.set_params(**threads)
+
+
+def _with_params(estimator: Any, params: Params) -> Any:
+    fresh = clone(estimator)
+    if params:
+        fresh.set_params(**{key: clone(value, safe=False) for key, value in params.items()})
+    return fresh
+
+
+def _boosters(estimator: Any) -> Iterator[tuple[Any, Params]]:
+    """Yield each XGBoost or LightGBM model in an estimator, with its settings of threads."""
+    if _BOOSTER_LIBRARIES.isdisjoint(sys.modules):
+        return
+    for part in (estimator, *estimator.get_params(deep=True).values()):
+        libraries = {base.__module__.partition(".")[0] for base in type(part).__mro__}
+        if libraries & _BOOSTER_LIBRARIES and hasattr(part, "get_params"):
+            yield part, {key: value for key, value in part.get_params().items() if key in _THREADS}
+
+
+def _for_labels(estimator: Any, y: Any) -> Any:
     """Let XGBoost, which takes only the labels 0, 1, 2 and so on, learn any labels.
 
     A vote of one member encodes them, and keeps the fitted model free of this package.
     """
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
-        estimator.steps[-1] = (name, for_labels(last, y))
+        estimator.steps[-1] = (name, _for_labels(last, y))
     elif any(base.__name__ == "XGBClassifier" for base in type(estimator).__mro__):
         classes = np.unique(y)
         if classes.dtype.kind not in "iu" or classes.tolist() != list(range(len(classes))):

@@ -79,16 +79,22 @@ class Result:
 class Outcome:
     """The results of a task so far. Units that have none are still to do.
 
-    `stopped` holds the units that were being fitted when their process died or `timed_out`.
+    `stopped` holds the units that were being fitted when their process died of `cause`, or with
+    no cause was stopped for taking too long.
     """
 
     results: dict[int, Result] = field(default_factory=dict)
     stopped: list[int] = field(default_factory=list)
-    timed_out: bool = False
-    cause: str = ""
+    cause: str | None = None
     seconds: float = 0.0
 
 
 def error_text(error: BaseException) -> str:
     """Describe an exception in one line of bounded length."""
-    return " ".join(f"{type(error).__name__}: {error}".split())[:1000]
+    name = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__
+    return " ".join(f"{name}: {error}".split())[:1000]
+
+
+def is_passing(error: str) -> bool:
+    """Tell whether a fit ran out of memory or time, or lost its worker, and so may yet succeed."""
+    return error.startswith(("MemoryError", "TimeoutError", "WorkerDied"))

@@ -2,21 +2,27 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
 import textwrap
+import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import joblib
 import psutil
 import pytest
 from distributed import Client
+from sklearn.model_selection import cross_val_score
+from sklearn.svm import SVC
 
-from protocol import InputError, Results
+import protocol
+from protocol import InputError, ProtocolError, Results, SealedClassifier
 from protocol.search import Workers, run_searches
 from tests.search.estimators import Moody, recorded
-from tests.search.samples import run, scores, search_of
+from tests.search.samples import blobs, run, scores, search_of
 from tests.search.test_workers import is_gone, one_fold, pids, varied_searches, wait_for
 
 
@@ -29,15 +35,15 @@ class Cluster:
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     folder, started = tmp_path_factory.mktemp("cluster"), []
+    shutil.copytree(Path(protocol.__file__).parent, folder / "protocol")
 
     def start(*arguments):
-        environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
         common = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
         started.append(
             subprocess.Popen(
                 [sys.executable, "-m", "dask", *arguments, *common],
                 cwd=folder,
-                env=environment | {"TMPDIR": str(folder)},
+                env=os.environ | {"TMPDIR": str(folder), "PYTHONPATH": str(folder)},
                 stderr=subprocess.DEVNULL,
             )
         )
@@ -120,6 +126,47 @@ def test_losing_a_worker_midway_changes_no_result(cluster, tmp_path):
         (trials,) = run_searches([slow], workers, on_trials=kill_a_busy_worker)
     assert len(killed) == 1
     assert scores(trials) == scores(run(search_of(Moody(), space)))
+
+
+def small_cluster(n_workers, threads=1):
+    return Client(
+        n_workers=n_workers,
+        threads_per_worker=threads,
+        processes=False,
+        protocol="tcp://",
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        set_as_default=False,
+    )
+
+
+def test_a_search_inside_cross_validation_ends():
+    search = SealedClassifier(SVC(), {"C": [1, 10]})
+    expected = cross_val_score(search, *blobs(), cv=2)
+    with small_cluster(1, threads=2) as client, joblib.parallel_config("dask", client=client):
+        assert list(cross_val_score(search, *blobs(), cv=2, n_jobs=2)) == list(expected)
+
+
+def test_a_cluster_of_one_thread_is_asked_to_grow_and_is_awaited_idly(tmp_path):
+    search = search_of(Moody("slow", tmp_path / "log"), {"smoothing": list(range(1, 21))})
+    with small_cluster(1) as client, pytest.raises(KeyboardInterrupt):
+        began, busy = time.monotonic(), time.thread_time()
+
+        def look(trials):
+            if len(recorded(tmp_path / "log")) > 4:
+                assert client.sync(client.scheduler.adaptive_target) > 1
+                assert time.thread_time() - busy < (time.monotonic() - began) / 4
+                raise KeyboardInterrupt
+
+        with Workers(scheduler=client.scheduler.address) as workers:
+            run_searches([search], workers, on_trials=look)
+    assert all(map(is_gone, pids(tmp_path / "log")))
+
+
+def test_a_cluster_without_workers_is_given_up(monkeypatch):
+    monkeypatch.setattr("protocol.search.execution._dask._WORKERLESS_SECONDS", 0)
+    with small_cluster(0) as client, pytest.raises(ProtocolError, match="no worker for 0 s"):
+        run(search_of(Moody()), scheduler=client.scheduler.address)
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(monkeypatch):

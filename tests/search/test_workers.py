@@ -2,6 +2,7 @@
 
 import gc
 import importlib.util
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -12,16 +13,22 @@ import time
 from pathlib import Path
 
 import joblib
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from joblib.parallel import ThreadingBackend
+from joblib.parallel import LokyBackend, ThreadingBackend
+from lightgbm import LGBMClassifier
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from xgboost import XGBClassifier
 
-from protocol import InputError
-from protocol.search import Rows, Workers, parked, run_searches
-from protocol.search.execution import _runner, _transport
-from protocol.search.execution._transport import RowFiles
+from protocol import InputError, SealedClassifier
+from protocol.search import Rows, Workers, is_passing, parked, run_searches
+from protocol.search.execution import _row_files, _runner
+from protocol.search.execution._row_files import RowFiles
 from tests.search.estimators import Guesser, Moody, recorded
 from tests.search.samples import blobs, mixed_frame, run, scores, search_of
 
@@ -47,16 +54,31 @@ def pids(log):
     return {int(line.split()[-1]) for line in recorded(log)}
 
 
-def class_from_a_file(folder, monkeypatch):
+SQUARING = """
+from sklearn.naive_bayes import GaussianNB
+def squared(X): return X ** 2
+class Mine(GaussianNB):
+    def fit(self, X, y): return super().fit(squared(X), y)
+"""
+POOLED = """
+import multiprocessing, pickle
+from sklearn.naive_bayes import GaussianNB
+power = None
+def start(value): global power; power = value
+def raised(row): return row ** power
+class Mine(GaussianNB):
+    def fit(self, X, y):
+        with multiprocessing.Pool(1, start, [3]) as pool:
+            X = pool.map(raised, X)
+        assert type(pickle.loads(pickle.dumps(self))) is Mine
+        return super().fit(X, y)
+"""
+
+
+def class_from_a_file(folder, monkeypatch, source=SQUARING):
     """Import a classifier from a file that no other process can import."""
     path = folder / "beside_the_plan.py"
-    path.write_text(
-        "from sklearn.naive_bayes import GaussianNB\n"
-        "def squared(X): return X ** 2\n"
-        "class Mine(GaussianNB):\n"
-        "    def fit(self, X, y): return super().fit(squared(X), y)\n",
-        encoding="utf-8",
-    )
+    path.write_text(source, encoding="utf-8")
     spec = importlib.util.spec_from_file_location(path.stem, path)
     module = importlib.util.module_from_spec(spec)
     monkeypatch.setitem(sys.modules, path.stem, module)
@@ -84,8 +106,11 @@ def test_two_workers_give_the_results_of_one_and_leave_nothing(tmp_path, monkeyp
     )
     expected = scores(run(*searches))
     capfd.readouterr()
+    calls, call = [], joblib.Parallel.__call__
+    monkeypatch.setattr(joblib.Parallel, "__call__", lambda *a: calls.append(a[0]) or call(*a))
     with joblib.parallel_config(n_jobs=2):
         trials = run(*searches, search_of(Moody(log=tmp_path / "log")))
+    assert calls[0].n_jobs == 2
     assert scores(trials[:-3]) == expected
     assert capfd.readouterr().out == ""
     assert os.getpid() not in pids(tmp_path / "log")
@@ -93,17 +118,99 @@ def test_two_workers_give_the_results_of_one_and_leave_nothing(tmp_path, monkeyp
     assert not list(tmp_path.glob("protocol-*"))
 
 
-def test_a_backend_of_another_package_is_followed():
-    class Counting(ThreadingBackend):
+def test_a_backend_that_returns_only_lists_is_followed_in_short_rounds(tmp_path):
+    class Listing(ThreadingBackend):
+        supports_return_generator = False
         calls = 0
 
         def start_call(self):
-            Counting.calls += 1
+            Listing.calls += 1
 
-    search = search_of(Guesser(), folds=2)
-    with joblib.parallel_config(backend=Counting(), n_jobs=2):
+    search = search_of(Moody(log=tmp_path / "log"), folds=20)
+    with joblib.parallel_config(backend=Listing(), n_jobs=2):
         trials = run(search)
-    assert Counting.calls and scores(trials) == scores(run(search))
+    assert Listing.calls == 2 and len(pids(tmp_path / "log")) <= 2
+    assert scores(trials) == scores(run(search))
+
+
+def test_a_backend_of_processes_starts_python_once_for_each_slot(tmp_path):
+    class Theirs(LokyBackend):
+        pass
+
+    search = search_of(Moody(log=tmp_path / "log"), {"smoothing": [1, 2]}, folds=20)
+    with joblib.parallel_config(backend=Theirs(), n_jobs=2), Workers() as workers:
+        trials, again = (run_searches([search], workers)[0] for _ in range(2))
+    fitted_in = pids(tmp_path / "log")
+    assert len(fitted_in) <= 2 and os.getpid() not in fitted_in
+    assert scores(trials) == scores(again) == scores(run(search))
+
+
+def test_joblib_keeps_its_own_way_to_start_processes():
+    assert type(multiprocessing.get_context("loky")).__module__.startswith("joblib.")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a pool has to import the file")
+def test_a_local_model_may_use_a_pool_of_processes_and_pickle_itself(tmp_path, monkeypatch):
+    search = search_of(class_from_a_file(tmp_path, monkeypatch, POOLED)(), preprocess=False)
+    trials = run(search, isolate=True)
+    X, y = blobs()
+    expected = [
+        GaussianNB().fit(X[train] ** 3, y[train]).score(X[valid], y[valid])
+        for train, valid in search.folds
+    ]
+    assert [trial.score for trial in trials] == expected
+
+
+def test_a_model_may_import_more_of_its_own_package_while_it_fits(tmp_path, monkeypatch):
+    (tmp_path / "lab").mkdir()
+    (tmp_path / "lab" / "__init__.py").write_text("", encoding="utf-8")
+    (tmp_path / "lab" / "late.py").write_text("from lab.early import POWER", encoding="utf-8")
+    source = SQUARING.replace("return X ** 2", "import lab.late; return X ** lab.late.POWER")
+    (tmp_path / "lab" / "early.py").write_text(f"{source}POWER = 2", encoding="utf-8")
+    monkeypatch.syspath_prepend(tmp_path)
+    try:
+        search = search_of(importlib.import_module("lab.early").Mine())
+        trials = run(search, isolate=True)
+        assert not trials[0].error and scores(trials) == scores(run(search))
+    finally:
+        for name in ("lab", "lab.early", "lab.late"):
+            sys.modules.pop(name, None)
+
+
+def test_a_timeout_for_a_model_that_cannot_be_pickled_is_refused():
+    class Locked(GaussianNB):
+        lock = threading.Lock()
+
+    with pytest.raises(InputError, match="cannot be sent to a worker, as a timeout"):
+        run(search_of(Locked()), timeout=5)
+
+
+@pytest.mark.parametrize(
+    ("booster", "threads"),
+    [(LGBMClassifier, {"n_jobs": -1, "num_threads": 4}), (XGBClassifier, {"n_jobs": 4})],
+)
+def test_a_booster_is_fitted_on_one_thread_and_handed_back_as_it_came(booster, threads):
+    used = []
+
+    class Spy(booster):
+        def fit(self, X, y):
+            used.extend(self.get_params()[key] for key in threads)
+            return super().fit(X, y)
+
+    X, y = blobs()
+    pipeline = make_pipeline(StandardScaler(), Spy(n_estimators=2, **threads))
+    search = SealedClassifier(pipeline, {"spy__max_depth": [1, 2]}).fit(X, (y == "yes").astype(int))
+    assert set(used) == {1}
+    assert search.best_estimator_[-1].get_params().items() >= threads.items()
+
+
+def test_lack_of_memory_is_a_passing_failure_and_a_mistake_is_not():
+    class Greedy(Moody):
+        def fit(self, X, y):
+            return np.empty(2**60, np.uint8)
+
+    greedy, wrong = run(one_fold(Greedy()), one_fold(Moody("raise")))
+    assert is_passing(greedy.error) and not is_passing(wrong.error)
 
 
 def test_results_are_delivered_while_a_long_job_goes_on(monkeypatch):
@@ -124,7 +231,9 @@ def test_a_fit_that_kills_its_worker_is_retried_once_and_the_rest_goes_on(tmp_pa
     once = one_fold(Moody("crash once", tmp_path / "once"))
     trials = run(always, once, isolate=True)
     assert [trial.error is None for trial in trials] == [True, False, True, True]
-    assert "killed its worker twice (exit status 7)" in trials[1].error
+    assert "killed its worker twice (exit status 7)" in trials[1].error and is_passing(
+        trials[1].error
+    )
     moods = sorted(line.split()[0] for line in recorded(tmp_path / "log"))
     assert moods == ["crash", "crash", "fine", "print"]
 
@@ -134,7 +243,7 @@ def test_a_timeout_stops_one_fit_and_not_the_run(tmp_path):
     shared = one_fold(RandomForestClassifier(), {"n_estimators": [2, 10**6]})
     first, hung, last, small, large = run(search, shared, timeout=2)
     assert "timeout of 2 s" in hung.error and not first.error and last.score == first.score
-    assert len(recorded(tmp_path / "log")) == 3
+    assert len(recorded(tmp_path / "log")) == 3 and is_passing(hung.error)
     assert not small.error and "timeout" in large.error
     assert wait_for(lambda: all(map(is_gone, pids(tmp_path / "log"))), 30)
 
@@ -169,7 +278,7 @@ def test_rows_left_by_a_killed_run_are_removed_and_those_in_use_are_not(tmp_path
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     abandoned = tmp_path / "protocol-rows-left" / "0.rows"
     live = RowFiles()
-    in_use = Path(live.path("key", [1, 2]))
+    in_use = Path(live.path("key", Rows("key", [1, 2])))
     abandoned.parent.mkdir()
     abandoned.touch()
     RowFiles().close()
@@ -179,7 +288,7 @@ def test_rows_left_by_a_killed_run_are_removed_and_those_in_use_are_not(tmp_path
 
 @pytest.mark.parametrize("as_frame", [False, True])
 def test_parked_rows_give_the_same_scores_and_their_file_goes_with_them(as_frame, monkeypatch):
-    monkeypatch.setattr(_transport, "_LARGE_CELLS", 100)
+    monkeypatch.setattr(_row_files, "_LARGE_CELLS", 100)
     X, y = blobs()
     kept = (
         Rows("X", pd.DataFrame(X).add_prefix("x"), ("numeric",) * 6) if as_frame else Rows("X", X)

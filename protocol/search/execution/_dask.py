@@ -1,97 +1,103 @@
-"""Run tasks on a Dask cluster whose workers share no disk with the study.
+"""joblib's Dask backend, on a cluster that may grow, lose workers or go away."""
 
-A Dask worker does not fit anything itself: each of its threads drives a process, as on one
-machine. So a fit that crashes or hangs costs the cluster no worker, and threads do not share
-global generators. The workers need this package, but not the user's own files.
-"""
-
-import pickle
 import threading
 import time
-import uuid
 import warnings
+from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from typing import Any
 
+from joblib import parallel_config
+
 from protocol.errors import InputError, ProtocolError
-from protocol.search._model import Rows
-from protocol.search._task import Outcome, Task
-from protocol.search.execution._processes import Processes
-from protocol.search.execution._transport import Packer, RowFiles
+from protocol.search.execution._pools import WorkerPool
+from protocol.search.execution._station import end_run
 
 _CONNECT_SECONDS = 8
 _WORKERLESS_SECONDS = 600  # A queue such as SLURM's may take a while to start the workers.
-_LEASE_SECONDS = 30
 _POLL_SECONDS = 2
 
 
-class DaskBackend:
-    """Submits to the client of joblib's Dask backend, or to the scheduler at an address."""
+class DaskPool(WorkerPool):
+    """Uses the client of the `active` backend, or a new one for the scheduler at an `address`."""
 
-    def __init__(self, client_or_address: Any, timeout: float | None) -> None:
-        self._owns_client = isinstance(client_or_address, str)
-        self._client = _connect(client_or_address) if self._owns_client else client_or_address
-        self._timeout, self._run = timeout, uuid.uuid4().hex
-        self._packer = Packer()
-        self._rows: dict[str, Any] = {}
-        self._running: dict[Any, Task] = {}
-        self._threads, self._counted = 0, -float("inf")
-        self._last_staffed = time.monotonic()
+    def __init__(self, active: Any, address: str | None, timeout: float | None) -> None:
+        self._owns_client = address is not None
+        self._client = active.client if address is None else _connect(address)
+        if address is not None:
+            with parallel_config(backend="dask", client=self._client) as config:
+                active = config["backend"]
+        mended = type("DaskBackend", (_Mended, type(active)), {})
+        super().__init__(2, timeout, mended(client=self._client, **active.submit_kwargs))
+        self._closed, self._threads = threading.Event(), sum(self._client.nthreads().values())
+        threading.Thread(target=self._watch, daemon=True).start()
 
-    def capacity(self) -> int:
-        now = time.monotonic()
-        if now - self._counted > _POLL_SECONDS:
-            try:
-                self._threads, self._counted = sum(self._client.nthreads().values()), now
-            except (OSError, RuntimeError) as error:
-                raise _lost(error) from error
-        if self._threads or not self._running:
-            self._last_staffed = now
-        elif now - self._last_staffed > _WORKERLESS_SECONDS:
-            raise ProtocolError(
-                f"The Dask scheduler has had no worker for {_WORKERLESS_SECONDS} s. Start one "
-                "with `dask worker ADDRESS`, and run the same command to resume."
-            )
-        return 2 * max(1, self._threads)  # One task to run and one on its way, for each thread.
+    def width(self) -> int:
+        # An adaptive cluster grows only while several seconds of work wait for each thread.
+        return 8 * max(8, int(self._threads))
 
-    def submit(self, task: Task, rows: list[Rows]) -> None:
-        try:
-            packed = self._packer.pack(task)
-        except Exception as error:
-            raise InputError(
-                f'Model "{task.model.name}" cannot be sent to a Dask worker: {error}. '
-                "Keep open files, locks and connections out of its parameters."
-            ) from error
+    def _shared(self, blob: bytes) -> Any:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            for each in rows:
-                if each.key not in self._rows:
-                    # Unlike scattered data, a task's result is made again when its worker is lost.
-                    blob = pickle.dumps(each.X, pickle.HIGHEST_PROTOCOL)
-                    self._rows[each.key] = self._client.submit(bytes, blob, pure=False)
-            blobs = [self._rows[each.key] for each in rows]
-            shipment = _Shipment(self._run, packed, task.numbers, rows, self._timeout)
-            future = self._client.submit(shipment, *blobs, key=f"fit-{uuid.uuid4().hex}")
-        self._running[future] = task
+            # Unlike scattered data, a task's result is made again when its worker is lost.
+            return self._client.submit(bytes, blob, pure=False)
 
-    def finished(self) -> list[tuple[Task, Outcome]]:
-        from distributed import wait
-
-        if not any(future.done() for future in self._running):
-            with suppress(Exception):  # The time ran out, or a future failed and will say why.
-                wait(list(self._running), timeout=_POLL_SECONDS, return_when="FIRST_COMPLETED")
-        done = [
-            (future, self._running.pop(future)) for future in list(self._running) if future.done()
-        ]
-        return [(task, _outcome(future, task)) for future, task in done]
+    def _watch(self) -> None:
+        staffed = time.monotonic()
+        while not self._closed.wait(_POLL_SECONDS):
+            try:
+                self._threads = sum(self._client.nthreads().values())
+                if self._threads or not self.backend.pending:
+                    staffed = time.monotonic()
+                elif time.monotonic() - staffed > _WORKERLESS_SECONDS:
+                    raise TimeoutError(f"it has had no worker for {_WORKERLESS_SECONDS} s")
+            except Exception as error:
+                for future in list(self.backend.pending)[:1]:
+                    with suppress(InvalidStateError):
+                        future.set_exception(error)
 
     def close(self) -> None:
+        self._closed.set()
         with suppress(Exception):  # If the cluster is gone, so is all that there was to clean.
             if self._client.status == "running":
-                self._client.cancel([*self._running, *self._rows.values()])
-                self._client.run(_end_run, self._run, on_error="ignore")
+                self._client.cancel(list(self._sent.values()))  # And the tasks that need them.
+                self._client.run(end_run, self._id, on_error="ignore")
         if self._owns_client:
             self._client.close()
+
+
+class _Mended:
+    """Comes before joblib's Dask backend, which waits for ever for a task that Dask has failed."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.pending: set[Future[Any]] = set()
+
+    def effective_n_jobs(self, n_jobs: int) -> int:
+        return n_jobs  # With the cluster's own count at 1, joblib would run the tasks here.
+
+    def submit(self, func: Any, callback: Any) -> Any:
+        def ended(future: Future[Any]) -> None:
+            self.pending.discard(future)
+            if error := future.exception():
+                callback(error)
+
+        future = super().submit(func, callback)  # type: ignore[misc]
+        self.pending.add(future)
+        future.add_done_callback(ended)
+        return future
+
+    def retrieve_result_callback(self, out: Any) -> Any:
+        from distributed import KilledWorker
+
+        if isinstance(out, KilledWorker):
+            return []  # A task that does not come back counts as a crash.
+        if isinstance(out, BaseException):
+            raise ProtocolError(
+                f"The Dask cluster could not go on ({type(out).__name__}: {out}). Check that the "
+                "scheduler runs and has workers with this package; the same command then resumes."
+            ) from out
+        return super().retrieve_result_callback(out)  # type: ignore[misc]
 
 
 def _connect(address: str) -> Any:
@@ -108,77 +114,3 @@ def _connect(address: str) -> Any:
             f"No Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`, "
             "and give the address that it prints."
         ) from error
-
-
-def _lost(error: BaseException) -> ProtocolError:
-    return ProtocolError(
-        f"The Dask cluster could not go on ({type(error).__name__}: {error}). Check that the "
-        "scheduler runs and that the workers have this package; the same command then resumes."
-    )
-
-
-def _outcome(future: Any, task: Task) -> Outcome:
-    from distributed import KilledWorker
-
-    try:
-        outcome: Outcome = future.result()
-    except KilledWorker:
-        return Outcome(stopped=task.numbers, cause="the Dask worker was lost")
-    except Exception as error:
-        raise _lost(error) from error
-    return outcome
-
-
-class _Shipment:
-    """A task as Dask sees it: an object that it does not look into, called with the rows."""
-
-    def __init__(
-        self, run: str, packed: bytes, numbers: list[int], rows: list[Rows], timeout: float | None
-    ) -> None:
-        self._run, self._packed, self._numbers, self._timeout = run, packed, numbers, timeout
-        self._keys = [each.key for each in rows]
-
-    def __call__(self, *blobs: bytes) -> Outcome:
-        with _STATIONS_LOCK:
-            if self._run not in _STATIONS:
-                _STATIONS[self._run] = _Station(self._run)
-            station = _STATIONS[self._run]
-            station.users += 1
-        try:
-            paths = {
-                key: station.files.path(key, blob)
-                for key, blob in zip(self._keys, blobs, strict=True)
-            }
-            return station.processes.run(self._packed, self._numbers, paths, self._timeout)
-        finally:
-            with _STATIONS_LOCK:
-                station.users -= 1
-                station.last_used = time.monotonic()
-
-
-class _Station:
-    """One run's processes and files on a Dask worker. Idle, it closes: the run may be dead."""
-
-    def __init__(self, run: str) -> None:
-        self.processes, self.files = Processes(), RowFiles()
-        self.users, self.last_used = 0, time.monotonic()
-        self.ended = threading.Event()
-        threading.Thread(target=self._expire, args=(run,), daemon=True).start()
-
-    def _expire(self, run: str) -> None:
-        while not self.ended.wait(_POLL_SECONDS):
-            with _STATIONS_LOCK:
-                if not self.users and time.monotonic() - self.last_used > _LEASE_SECONDS:
-                    _end_run(run)
-
-
-_STATIONS: dict[str, _Station] = {}
-_STATIONS_LOCK = threading.RLock()
-
-
-def _end_run(run: str) -> None:
-    with _STATIONS_LOCK:
-        if station := _STATIONS.pop(run, None):
-            station.ended.set()
-            station.processes.close()
-            station.files.close()

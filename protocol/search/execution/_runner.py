@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from protocol.search._conditions import (
     seed_generators,
     steady_conditions,
 )
-from protocol.search._model import Stage, configured, for_labels, stages
+from protocol.search._model import Stage, configured, fit_stage, stages
 from protocol.search._scoring import class_scores, predicted_labels, sees_only_predictions
 from protocol.search._task import Predicted, Result, Task, Unit, error_text
 from protocol.search._traits import only_reads
@@ -60,7 +60,7 @@ class _Runner:
                 yield unit, self._alone(unit)
 
     def _seed(self, unit: Unit) -> None:
-        seed_generators(self._task.stream if unit.seed is None else unit.seed)
+        seed_generators(unit.seed, self._task.stream)
 
     def _together(self, group: list[Unit]) -> dict[Unit, Result]:
         """Score what the group's shortcut can answer. Any doubt or error leaves a unit out."""
@@ -81,8 +81,9 @@ class _Runner:
                 variants = [
                     own | stages(task.model.estimator, unit.params)[-1].params for unit in group
                 ]
+                fit = partial(fit_stage, Stage(last.template, common), group[0].seed, task.stream)
                 answers = shortcut.answer(
-                    estimator, variants, features.train, task.y_train, features.new
+                    estimator, fit, variants, features.train, task.y_train, features.new
                 )
                 for position, answer in answers:
                     scores[group[position]] = self._score(answer, features.new)
@@ -127,14 +128,11 @@ class _Runner:
 
     def _fit(self, stage: Stage, unit: Unit, features: Features) -> Any:
         task = self._task
-        estimator = for_labels(configured(stage.template, stage.params, unit.seed), task.y_train)
-        self._seed(unit)
+        estimator = fit_stage(stage, unit.seed, task.stream, features.train, task.y_train)
         if task.scorer is not None:
-            estimator.fit(features.train, task.y_train.copy())
             return self._score(estimator, features.new)
-        state = generator_state()
-        estimator.fit(features.train, task.y_train.copy())
-        predicted = self._predict(estimator, features)
+        predicted, state = self._predict(estimator, features), generator_state()
+        self._seed(unit)
         return replace(predicted, drew=generator_state() != state)
 
     def _score(self, estimator: Any, X: Any) -> float:

@@ -1,18 +1,22 @@
-"""Schedule jobs on a backend, and decide what becomes of a fit that hangs or kills its process."""
+"""Hand jobs to joblib, and decide what becomes of a fit that hangs or kills its process."""
 
+import math
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import count
 from numbers import Integral
-from types import TracebackType
-from typing import Self
+from typing import Any, Self
 
+from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import SequentialBackend, get_active_backend
 from sklearn import get_config
 
 from protocol.errors import InputError
 from protocol.search._task import Outcome, Result, Task
-from protocol.search.execution._backends import Backend, open_backend
+from protocol.search.execution._dask import DaskPool
 from protocol.search.execution._jobs import Job, longest_first
+from protocol.search.execution._pools import Pool, WorkerPool
 
 _DEATHS_ALLOWED = 1
 _WORKING_MEMORY_MB = 128  # For scikit-learn's distances in chunks; its default is 1024.
@@ -44,32 +48,38 @@ class Workers:
         self._n_jobs, self._timeout, self._scheduler = n_jobs, timeout, scheduler
         self._isolate = isolate
         self._config = get_config() | {"working_memory": _WORKING_MEMORY_MB}
-        self._backend: Backend | None = None
+        self._pool: Pool | None = None
+        self._deaths: Counter[tuple[object, int]] = Counter()
 
     def __enter__(self) -> Self:
         if self._scheduler is not None:
             self._open()  # An unreachable scheduler is reported before any other work.
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self._close()
 
-    def _open(self) -> Backend:
-        if self._backend is None:
-            self._backend = open_backend(
-                self._n_jobs, self._timeout, self._scheduler, self._isolate
-            )
-        return self._backend
+    def _open(self) -> Pool:
+        self._pool = self._pool or self._choose()
+        return self._pool
+
+    def _choose(self) -> Pool:
+        active, configured_jobs = get_active_backend()
+        if self._scheduler is not None or type(active).__name__ == "DaskDistributedBackend":
+            return DaskPool(active, self._scheduler, self._timeout)
+        n_jobs = self._n_jobs or configured_jobs
+        if not type(active).__module__.startswith("joblib."):
+            return WorkerPool(effective_n_jobs(n_jobs), self._timeout, active)
+        # Inside another pool's worker the cores are taken.
+        in_turn = n_jobs in (None, 1) or active.nesting_level or type(active) is SequentialBackend
+        if in_turn and self._timeout is None and not self._isolate:
+            return Pool()
+        return WorkerPool(1 if in_turn else effective_n_jobs(n_jobs), self._timeout)
 
     def _close(self) -> None:
-        backend, self._backend = self._backend, None
-        if backend is not None:
-            backend.close()
+        pool, self._pool = self._pool, None
+        if pool is not None:
+            pool.close()
 
     def report(self, done: int, total: int) -> None:
         """Pass on the progress of the current call."""
@@ -81,31 +91,51 @@ class Workers:
         if not jobs:
             return
         try:
-            self._drain(self._open(), deque(longest_first(jobs)))
+            pool, queue = self._open(), deque(longest_first(jobs))
+            staying: deque[Job] = deque()
+            self._deaths.clear()
+            for each, waiting in ((pool, queue), (Pool(), staying)):
+                while waiting:
+                    self._round(each, waiting, staying)
         except BaseException:
             self._close()
             raise
 
-    def _drain(self, backend: Backend, queue: deque[Job]) -> None:
-        running: dict[Task, Job] = {}
-        deaths: Counter[tuple[object, int]] = Counter()
-        while queue or running:
-            capacity = backend.capacity()
-            while queue and len(running) < capacity:
-                job = queue.popleft()
-                # Near the end, a long job is spread over the workers that would stand idle.
-                if (shares := min(len(job.groups), capacity - len(queue))) > 1:
-                    size = len(job.groups) // shares
-                    queue.append(replace(job, groups=job.groups[size:]))
-                    job = replace(job, groups=job.groups[:size])
-                task = self._task(job)
-                running[task] = job
-                backend.submit(task, [job.rows, job.new_rows])
-            for task, outcome in backend.finished():
-                job = running.pop(task)
-                results = outcome.results | self._given_up(job, outcome, deaths)
-                following = job.deliver(results) if results else []
-                queue.extendleft([*following, *_remainder(job, results, outcome.stopped)])
+    def _round(self, pool: Pool, queue: deque[Job], staying: deque[Job]) -> None:
+        """Make one call of joblib. It draws tasks from the queue, until it finds that empty."""
+        width = pool.width()
+        running: dict[int, Job] = {}
+
+        def calls() -> Iterator[Any]:
+            # A backend that hands in nothing before the end gets short rounds.
+            for ticket in count() if pool.streams else range(4 * width):
+                if not queue or pool.width() >= 2 * width:
+                    return
+                job = _next_job(queue, width)
+                if call := pool.call(self._task(job), [job.rows, job.new_rows]):
+                    running[ticket] = job
+                    yield delayed(_with_ticket)(ticket, *call)
+                else:
+                    staying.append(job)
+
+        return_as = "generator_unordered" if pool.streams else "list"
+        parallel = Parallel(pool.n_jobs, pool.backend, return_as, pre_dispatch=width, batch_size=1)
+        outcomes = parallel(calls())
+        try:
+            for ticket, outcome in outcomes:
+                self._deliver(running.pop(ticket), outcome, queue)
+        except BaseException as error:
+            if pool.streams:
+                outcomes.throw(error)  # Merely dropped, the generator warns of unused results.
+            raise
+        for job in running.values():
+            lost = Outcome(stopped=self._task(job).numbers, cause="its machine was lost")
+            self._deliver(job, lost, queue)
+
+    def _deliver(self, job: Job, outcome: Outcome, queue: deque[Job]) -> None:
+        results = outcome.results | self._given_up(job, outcome)
+        following = job.deliver(results) if results else []
+        queue.extendleft([*following, *_remainder(job, results, outcome.stopped)])
 
     def _task(self, job: Job) -> Task:
         fold = job.fold
@@ -117,24 +147,37 @@ class Workers:
             sklearn_config=self._config,
         )
 
-    def _given_up(
-        self, job: Job, outcome: Outcome, deaths: Counter[tuple[object, int]]
-    ) -> dict[int, Result]:
+    def _given_up(self, job: Job, outcome: Outcome) -> dict[int, Result]:
         """Fail a unit that ran out of time on its own, or that has killed its process again."""
         if len(outcome.stopped) != 1:
             return {}
         (number,) = outcome.stopped
-        if outcome.timed_out:
+        if outcome.cause is None:
             error = f"TimeoutError: the fit was stopped after the timeout of {self._timeout:g} s"
         else:
-            deaths[job.deliver, number] += 1
-            if deaths[job.deliver, number] <= _DEATHS_ALLOWED:
+            self._deaths[job.deliver, number] += 1
+            if self._deaths[job.deliver, number] <= _DEATHS_ALLOWED:
                 return {}
             error = (
                 f"WorkerDied: the fit killed its worker twice ({outcome.cause}), "
                 "by a crash or for lack of memory"
             )
         return {number: Result(None, outcome.seconds, error)}
+
+
+def _with_ticket(ticket: int, function: Callable[..., Outcome], *arguments: Any) -> Any:
+    return ticket, function(*arguments)
+
+
+def _next_job(queue: deque[Job], width: int) -> Job:
+    """Take the first job, or near the end a share of it, so that all workers end together."""
+    job = queue.popleft()
+    if len(queue) < width:
+        size = math.ceil(sum(len(each.groups) for each in (job, *queue.copy())) / width)
+        if size < len(job.groups):
+            queue.appendleft(replace(job, groups=job.groups[size:]))
+            return replace(job, groups=job.groups[:size])
+    return job
 
 
 def _remainder(job: Job, results: dict[int, Result], stopped: list[int]) -> list[Job]:

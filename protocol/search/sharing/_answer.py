@@ -9,7 +9,10 @@ from sklearn.utils.metaestimators import available_if
 
 
 class Answer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """One candidate's predictions for the rows that the shortcut was given; `X` is not read."""
+    """One candidate's predictions for the rows that the shortcut was given; `X` is not read.
+
+    One that is dear to compute may be given as a function, to be called if the scorer asks.
+    """
 
     def __init__(
         self, classes: Any, labels: Any, probabilities: Any = None, decisions: Any = None
@@ -23,15 +26,19 @@ class Answer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return cls(classes, classes[probabilities.argmax(axis=1)], probabilities)
 
     def predict(self, X: Any) -> Any:
-        return self.labels
+        return _value(self.labels)
 
     @available_if(lambda self: self.probabilities is not None)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Any:
-        return self.probabilities
+        return _value(self.probabilities)
 
     @available_if(lambda self: self.decisions is not None)  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> Any:
-        return self.decisions
+        return _value(self.decisions)
+
+
+def _value(given: Any) -> Any:
+    return given() if callable(given) else given
 
 
 def valid(variants: list[dict[str, Any]], name: str, test: Callable[[Any], bool]) -> dict[int, Any]:

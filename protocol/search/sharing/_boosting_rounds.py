@@ -4,7 +4,7 @@ It applies to plain gradient-boosted trees under the default objective. With dro
 change earlier trees; early stopping and callbacks may depend on the number of rounds.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,14 +18,19 @@ PARAMETERS: tuple[str, ...] = ("n_estimators",)
 
 
 def answer(
-    estimator: Any, variants: list[dict[str, Any]], X: Any, y: Any, new: Any
+    estimator: Any,
+    fit: Callable[..., Any],
+    variants: list[dict[str, Any]],
+    X: Any,
+    y: Any,
+    new: Any,
 ) -> Iterator[tuple[int, Answer]]:
     sizes = valid(variants, "n_estimators", is_count)
     if len(sizes) < 2 or not is_plain_booster(estimator):
         return
     classes, codes = np.unique(y, return_inverse=True)
     is_xgboost = library(estimator) == "xgboost"
-    estimator.set_params(n_estimators=max(sizes.values())).fit(X, codes if is_xgboost else y)
+    estimator = fit(X, codes if is_xgboost else y, n_estimators=max(sizes.values()))
     for at, size in sizes.items():
         if is_xgboost:
             probabilities = estimator.predict_proba(new, iteration_range=(0, size))

@@ -4,7 +4,7 @@ A forest draws its trees' seeds one after another, so a smaller forest is the st
 one. It does not apply with out-of-bag scores, which can fail for a small forest alone.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,12 +18,18 @@ _CELLS = 4_000_000  # The most leaf numbers to hold at a time.
 
 
 def answer(
-    estimator: Any, variants: list[dict[str, Any]], X: Any, y: Any, new: Any
+    estimator: Any,
+    fit: Callable[..., Any],
+    variants: list[dict[str, Any]],
+    X: Any,
+    y: Any,
+    new: Any,
 ) -> Iterator[tuple[int, Answer]]:
     sizes = valid(variants, "n_estimators", is_count)
     if len(sizes) < 2 or estimator.oob_score or not hasattr(new, "shape"):
         return
-    trees = estimator.set_params(n_estimators=max(sizes.values())).fit(X, y).estimators_
+    estimator = fit(X, y, n_estimators=max(sizes.values()))
+    trees = estimator.estimators_
     n_rows, step = new.shape[0], max(1, _CELLS // len(trees))
     means = {size: np.empty((n_rows, len(estimator.classes_))) for size in sizes.values()}
     for start in range(0, n_rows, step):

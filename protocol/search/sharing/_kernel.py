@@ -9,7 +9,7 @@ zero gets a fit of its own.
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,12 @@ _EPSILON = float(np.finfo(float).eps)
 
 
 def answer(
-    estimator: Any, variants: list[dict[str, Any]], X: Any, y: Any, new: Any
+    estimator: Any,
+    fit: Callable[..., Any],
+    variants: list[dict[str, Any]],
+    X: Any,
+    y: Any,
+    new: Any,
 ) -> Iterator[tuple[int, Answer]]:
     costs = valid(variants, "C", lambda cost: is_amount(cost) and cost > 0)
     is_plain = (
@@ -51,10 +56,9 @@ def answer(
     if not doubt < _MOST_DOUBT:
         return
     kernel, new_kernel = _training_kernel(X, gamma), _kernel(new, X, gamma)
-    estimator.set_params(kernel="precomputed", decision_function_shape="ovo")
     for at, cost in costs.items():
         with config_context(assume_finite=True):
-            estimator.set_params(C=cost).fit(kernel, y)
+            estimator = fit(kernel, y, C=cost, kernel="precomputed", decision_function_shape="ovo")
         winners = _vote(estimator, new_kernel[:, estimator.support_], doubt + len(X) * _EPSILON)
         if winners is not None:
             yield at, Answer(estimator.classes_, estimator.classes_[winners])

@@ -5,7 +5,7 @@ nearest, unless the next is as near as the last: then the choice depends on k, s
 query of its own.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,12 @@ _CLOSE = 1e-5  # Wide enough for rounding in single precision.
 
 
 def answer(
-    estimator: Any, variants: list[dict[str, Any]], X: Any, y: Any, new: Any
+    estimator: Any,
+    fit: Callable[..., Any],
+    variants: list[dict[str, Any]],
+    X: Any,
+    y: Any,
+    new: Any,
 ) -> Iterator[tuple[int, Answer]]:
     metric = estimator.metric
     is_plain = metric in ("euclidean", "manhattan") or (metric, estimator.p) in (
@@ -32,7 +37,7 @@ def answer(
     sizes = {at: k for at, k in sizes.items() if variants[at]["weights"] in ("uniform", "distance")}
     if not is_plain or estimator.metric_params or len(sizes) < 2:
         return
-    estimator.set_params(n_neighbors=min(sizes.values()), weights="distance").fit(X, y)
+    estimator = fit(X, y, n_neighbors=min(sizes.values()), weights="distance")
     classes, codes = np.unique(y, return_inverse=True)
     wide_distances, wide_rows = estimator.kneighbors(new, max(sizes.values()) + 1)
     for k in dict.fromkeys(sizes.values()):

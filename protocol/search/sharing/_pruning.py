@@ -5,7 +5,7 @@ cutting a branch and keeping it cost the same but for rounding, that alpha gets 
 Cutting a tree by depth is not the same as growing a shallow one, so `max_depth` is not shared.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -19,12 +19,18 @@ _CLOSE = 1e-11
 
 
 def answer(
-    estimator: Any, variants: list[dict[str, Any]], X: Any, y: Any, new: Any
+    estimator: Any,
+    fit: Callable[..., Any],
+    variants: list[dict[str, Any]],
+    X: Any,
+    y: Any,
+    new: Any,
 ) -> Iterator[tuple[int, Answer]]:
     strengths = valid(variants, "ccp_alpha", is_amount)
     if len(strengths) < 2:
         return
-    tree = estimator.set_params(ccp_alpha=0.0).fit(X, y).tree_
+    estimator = fit(X, y, ccp_alpha=0.0)
+    tree = estimator.tree_
     alphas = np.array(list(strengths.values()), dtype=float)
     ends, doubtful = _pruned(tree, alphas)
     leaves, values = estimator.apply(new), tree.value[:, 0, :]

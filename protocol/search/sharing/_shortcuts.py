@@ -5,7 +5,7 @@ candidates of a group may differ; and `answer`. A candidate that `answer` does n
 on its own, and so is the whole group if anything raises.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 from protocol.search._model import Params
@@ -27,9 +27,18 @@ class Shortcut(Protocol):
     PARAMETERS: tuple[str, ...]
 
     def answer(
-        self, estimator: Any, variants: list[Params], X: Any, y: Any, new: Any
+        self,
+        estimator: Any,
+        fit: Callable[..., Any],
+        variants: list[Params],
+        X: Any,
+        y: Any,
+        new: Any,
     ) -> Iterator[tuple[int, Any]]:
-        """Yield a variant's position, and what its fit on `X` and `y` would predict for `new`."""
+        """Yield a variant's position, and what its fit on `X` and `y` would predict for `new`.
+
+        `estimator` is only read. `fit(X, y, **changes)` returns a fitted copy of it.
+        """
 
 
 _SHORTCUTS: tuple[Shortcut, ...] = (
