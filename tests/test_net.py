@@ -1,0 +1,81 @@
+"""Studies of every kind give the reports and receipts that the first release gave for them."""
+
+import json
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from protocol.cli._app import build
+
+NET = Path(__file__).parent / "fixtures" / "net"
+
+
+def unpack(folder):
+    with tarfile.open(NET / "stored.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+def reports(folder):
+    found = {path.stem: json.loads(path.read_text("utf-8")) for path in folder.glob("*.json")}
+    for report in found.values():
+        del report["about"]["versions"]
+    return found
+
+
+def run(folder):
+    for name in ("studies.py", "lab.py"):
+        shutil.copy(NET / name, folder)
+    done = subprocess.run(
+        [sys.executable, "studies.py"], cwd=folder, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return reports(folder)
+
+
+def differences(old, new, where=""):
+    """A later release may add keys, and change nothing else."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key, value in old.items():
+            yield from differences(value, new.get(key, "(missing)"), f"{where}/{key}")
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for place, pair in enumerate(zip(old, new, strict=True)):
+            yield from differences(*pair, f"{where}/{place}")
+    elif new != (pytest.approx(old, rel=1e-7, abs=1e-12) if isinstance(old, float) else old):
+        yield f"{where}: {old!r:.600} is now {new!r:.600}"
+
+
+def heads(folder):
+    return {path: path.read_text() for path in folder.glob("runs/*/ledger-head.json")}
+
+
+def test_new_studies_report_what_the_first_release_reported(tmp_path):
+    expected = reports(unpack(tmp_path / "stored"))
+    (tmp_path / "new").mkdir()
+    assert len(expected) == 15
+    assert list(differences(expected, run(tmp_path / "new"))) == []
+
+
+def test_stored_studies_replay_and_add_nothing_to_their_record(tmp_path):
+    expected, before = reports(unpack(tmp_path)), heads(tmp_path)
+    for path in tmp_path.glob("*.json"):
+        path.unlink()
+    assert list(differences(expected, run(tmp_path))) == []
+    assert heads(tmp_path) == before
+
+
+def test_stored_studies_verify(tmp_path):
+    for study in sorted(unpack(tmp_path).glob("runs/*")):
+        result = CliRunner().invoke(build(), ["verify", str(study)], catch_exceptions=False)
+        assert result.stdout.endswith("\nVerified.\n"), result.output
+
+
+@pytest.mark.parametrize("kind", ["nested", "submissions"])
+def test_stored_models_are_fitted_again_to_the_same_predictions(tmp_path, kind):
+    words = ["verify", str(unpack(tmp_path) / "runs" / kind), "--rerun", "--jobs", "1"]
+    assert "Rerun: 0 of" in CliRunner().invoke(build(), words, catch_exceptions=False).stdout
