@@ -8,7 +8,7 @@ from calibration_lines import ALPHA, Line, covers
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 import protocol
-from protocol.study._status import status_of
+from protocol.study.record._status import status_of
 
 BATCH = 25  # repetitions go in as the datasets of one study
 

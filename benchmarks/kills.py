@@ -19,8 +19,9 @@ from pathlib import Path
 import psutil
 
 from protocol.sealing import Folder
-from protocol.study._rounds import rounds_of
-from protocol.study._verify import verify
+from protocol.sealing._events import Open, Tune
+from protocol.study.record._rounds import state_of
+from protocol.study.record._verify import verify
 
 PLAN = """
 [study]
@@ -88,11 +89,11 @@ def check(folder: Path) -> str:
     study = Folder(folder)
     problems = verify(study).problems
     assert not problems, problems
-    assert len(study.ledger.find("open")) <= 1, "The test sets were opened twice."
+    assert len(study.ledger.find(Open)) <= 1, "The test sets were opened twice."
     trials = [(t.search, t.params, t.seed, t.fold) for t in study.ledger.trials()]
     assert len(trials) == len(set(trials)), "A finished trial was run again."
-    state = rounds_of(study)[-1].state
-    return ("tuning" if study.ledger.find("tune") else "sealing") if state == "sealed" else state
+    state = state_of(study)
+    return ("tuning" if study.ledger.find(Tune) else "sealing") if state == "sealed" else state
 
 
 def run(kills: int, seed: int) -> Counter:

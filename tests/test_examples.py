@@ -8,7 +8,8 @@ import nbformat
 import pytest
 
 from protocol import Results
-from protocol.study._plan_file import Plan
+from protocol.study.plan._file import Plan
+from protocol.study.steps._order import Steps
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -80,10 +81,10 @@ def test_the_small_plan_runs():
 
 def test_the_papers_plan_is_valid_and_its_model_learns():
     plan = Plan.read(EXAMPLES / "paper.toml")
-    whole = plan.steps(Path("paper"))
+    whole = Steps.of(plan, Path("paper"))
     assert (len(whole.datasets), len(whole.entrants)) == (18, 10)
     small = {"study": {"baselines": [], "budget": 2}, "datasets": ["wine"]}
-    assert Plan(plan.tables | small, plan.base).steps(Path("small")).tune().estimate[0] > 0.9
+    assert Steps.of(Plan(plan.tables | small, plan.base), Path("small")).tune().estimate[0] > 0.9
 
 
 def test_the_habits_add_nothing_without_a_choice_and_something_with_one():

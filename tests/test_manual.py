@@ -30,7 +30,7 @@ def blocks(page):
 )
 def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("protocol.study._steps.Workers", lambda *_, **__: Workers())
+    monkeypatch.setattr("protocol.study.steps._order.Workers", lambda *_, **__: Workers())
     if page.name == "report.md":
         study_of("runs/paper", {"a": Cut(0), "b": Cut(1)}).run()
     names = {"__name__": "__main__"}

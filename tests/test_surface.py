@@ -11,7 +11,7 @@ import typer
 
 import protocol
 from protocol.cli._app import build
-from protocol.study._settings import Settings
+from protocol.study.plan._settings import Settings
 from tests.study.toys import Cut, study_of, toy
 
 ROOT = Path(__file__).parents[1]

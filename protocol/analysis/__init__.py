@@ -4,20 +4,17 @@ from protocol.analysis._analyse import analyse
 from protocol.analysis._diagnostics import diagnostics
 from protocol.analysis._external import analyse_external, metric_of
 from protocol.analysis._forecast import forecast
-from protocol.analysis._inputs import Cell, Options, Pair, plan_pairs
-from protocol.analysis._labels import find_label
+from protocol.analysis._inputs import Cell, Pair, plan_pairs
 from protocol.analysis._replication import replication
 from protocol.analysis._tables import Tables
 
 __all__ = [
     "Cell",
-    "Options",
     "Pair",
     "Tables",
     "analyse",
     "analyse_external",
     "diagnostics",
-    "find_label",
     "forecast",
     "metric_of",
     "plan_pairs",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from protocol.analysis._contrast import contrast
 from protocol.analysis._family import family_notes, judge
 from protocol.analysis._fits import Fits
-from protocol.analysis._inputs import Cell, Options, Pair
+from protocol.analysis._inputs import Cell, Pair
 from protocol.analysis._measure import Measure
 from protocol.analysis._randomization import bias_columns, bias_notes, chance_row, null_rows
 from protocol.analysis._scores import design_notes, measure_notes, score_row
@@ -13,6 +13,7 @@ from protocol.analysis._summary import summarise
 from protocol.analysis._tables import Row, Tables
 from protocol.core._metrics import METRICS
 from protocol.core._notes import Note
+from protocol.core._options import Options
 
 
 class Measures:
@@ -43,11 +44,11 @@ def analyse(
     for own_cells, own_pairs in _by_dataset(cells, pairs):
         measures = Measures()
         for cell in own_cells:
-            each = {name: measures.of(cell, name) for name in options.metrics}
+            each = {name: measures.of(cell, name) for name in options.metric}
             scores[cell] = [score_row(cell, name, each[name], options.alpha) for name in each]
             for measure in filter(None, each.values()):
                 notes += measure_notes(measure)
-            if (tested := each[options.metric.name]) and not tested.undefined:
+            if (tested := each[options.tested.name]) and not tested.undefined:
                 reruns = null_rows(tested)
                 randomization.append(
                     chance_row(tested) | bias_columns(tested, reruns, options.alpha)
@@ -85,7 +86,7 @@ def _by_dataset(cells: Sequence[Cell], pairs: Sequence[Pair]) -> list[tuple[list
 
 
 def _compare(pair: Pair, measures: Measures) -> Row:
-    metric = pair.options.metric.name
+    metric = pair.options.tested.name
     row = contrast(measures.of(pair.model, metric), measures.of(pair.versus, metric), pair.options)
     return row | {
         "dataset": pair.model.dataset,

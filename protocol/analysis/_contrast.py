@@ -7,9 +7,9 @@ from scipy import special
 
 from protocol import stats
 from protocol.analysis._fits import require_paired
-from protocol.analysis._inputs import Options
 from protocol.analysis._measure import Measure, t_name
 from protocol.analysis._tables import Row
+from protocol.core._options import Options
 from protocol.stats._evidence import LARGEST_ODDS
 from protocol.stats._guard import difference_tails, difference_variance, guarded_interval
 from protocol.stats._results import SMALLEST_P, Alternative, Interval, sided
@@ -47,7 +47,7 @@ def untested(difference: float, cause: str, options: Options) -> Row:
 
 def side(options: Options) -> Alternative:
     """Return the alternative for model minus versus: for a loss, better is less."""
-    if options.alternative == "two-sided" or options.metric.greater_is_better:
+    if options.alternative == "two-sided" or options.tested.greater_is_better:
         return options.alternative
     return "less"
 
@@ -75,7 +75,7 @@ def matched_evidence(greater: float, less: float, disagreements: float, options:
     z = max(0.0, -float(special.ndtri(max(min(greater, less), SMALLEST_P))))
     total = max(disagreements, z**2)
     lead = min(z * math.sqrt(total), total)
-    if (greater < less) != options.metric.greater_is_better:
+    if (greater < less) != options.tested.greater_is_better:
         lead = -lead
     return evidence((total + lead) / 2, (total - lead) / 2, options)
 

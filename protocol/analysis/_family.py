@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from protocol import stats
-from protocol.analysis._inputs import Options
 from protocol.analysis._tables import Row
 from protocol.core._notes import Note
+from protocol.core._options import Options
 from protocol.stats._power import fewest_disagreements
 
 
@@ -28,7 +28,7 @@ def judge(rows: Sequence[Row], options: Sequence[Options], family_size: int) -> 
             row["p_equivalent"] = float(adjusted["p_equivalent", own.correction][index])
         if row["p_adjusted"] <= own.alpha:
             lead = row["lead" if "lead" in row else "difference"]
-            ahead = (lead > 0) == own.metric.greater_is_better
+            ahead = (lead > 0) == own.tested.greater_is_better
             row["verdict"] = "better" if ahead or own.alternative == "greater" else "worse"
         elif row.get("p_equivalent", 1.0) <= own.alpha:
             row["verdict"] = "equivalent"

@@ -10,9 +10,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from protocol.analysis._inputs import Cell
-from protocol.analysis._labels import find_label
+from protocol.core._classes import Classes
 from protocol.core._metrics import Codes, Floats, Metric
-from protocol.errors import InputError, suggestion
+from protocol.errors import InputError
 
 PROBABILITY, SCORE = "proba_", "score_"
 
@@ -214,11 +214,6 @@ def _like(text: str, label: Any) -> Any:
 def _positive(cell: Cell, classes: list[Any]) -> Any:
     if cell.positive is None:
         return classes[-1]
-    if (found := find_label(cell.positive, classes)) is not None:
-        return found
-    if len(classes) == 1:  # the test rows lack the positive class
-        return cell.positive
-    raise InputError(
-        f'positive = "{cell.positive}" is no class of "{cell.dataset}". '
-        f"{suggestion(cell.positive, classes)}"
-    )
+    if len(classes) == 1 and Classes(classes).find(cell.positive) is None:
+        return cell.positive  # the test rows lack the positive class
+    return Classes(classes).with_positive(cell.positive, cell.dataset).named

@@ -12,12 +12,14 @@ from protocol import stats
 from protocol.analysis._analyse import Measures
 from protocol.analysis._family import level
 from protocol.analysis._fits import require_paired
-from protocol.analysis._inputs import Options, Pair
+from protocol.analysis._inputs import Pair
 from protocol.analysis._measure import Measure
 from protocol.analysis._tables import Row, table
+from protocol.core._options import Options
 from protocol.stats._guard import difference_variance
 from protocol.stats._means import t_quantile
 from protocol.stats._power import fewest_disagreements
+from protocol.stats._results import Alternative
 from protocol.stats._seeded import Replicates, seeds_by_units
 
 POWER = 0.8
@@ -39,7 +41,7 @@ def forecast(
     """
     rows, measures, previous = [], Measures(), None
     for pair in pairs:
-        dataset, metric = pair.model.dataset, options.metric.name
+        dataset, metric = pair.model.dataset, options.tested.name
         if dataset != previous:
             measures, previous = Measures(), dataset
         row: Row = {"dataset": dataset, "model": pair.model.model, "versus": pair.versus.model}
@@ -72,7 +74,7 @@ def _forecast(
     exact = model.binomial and versus.binomial and not folds
     detectable: Callable[[float], float]
     if exact:
-        detectable = partial(_by_mcnemar, disagreement, n, options)
+        detectable = partial(_by_mcnemar, disagreement, n, options.alternative)
     elif cause := model.too_few or versus.too_few or (groups == 1 and "there is one test group"):
         return {"disagreement": disagreement, "advice": f"No test can be expected: {cause}."}
     else:
@@ -101,8 +103,8 @@ def _forecast(
 
 
 @lru_cache(maxsize=1024)
-def _by_mcnemar(disagreement: float, n: int, options: Options, alpha: float) -> float:
-    return stats.detectable_difference(disagreement, n, POWER, alpha, options.alternative)
+def _by_mcnemar(disagreement: float, n: int, alternative: Alternative, alpha: float) -> float:
+    return stats.detectable_difference(disagreement, n, POWER, alpha, alternative)
 
 
 def _by_t(

@@ -1,55 +1,14 @@
 """What the analysis is given: cells of predictions, the pairs to compare, and the options."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from numbers import Real
-from typing import Any, Literal
+from typing import Any
 
 import pandas as pd
 
-from protocol.core._metrics import METRICS, Metric
+from protocol.core._options import Options
 from protocol.errors import InputError, refuse, suggestion
-from protocol.stats._multiplicity import CORRECTIONS
-
-
-@dataclass(frozen=True)
-class Options:
-    """How to analyse. The first metric is tested; "greater" means that `model` is better."""
-
-    metrics: tuple[str, ...] = ("accuracy",)
-    alpha: float = 0.05
-    correction: str = "bonferroni"
-    alternative: Literal["two-sided", "greater"] = "two-sided"
-    margin: float | None = None
-    prior_odds: float = 1.0
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "metrics", tuple(self.metrics))
-        refuse(self._problems())
-
-    @property
-    def metric(self) -> Metric:
-        """The metric that is tested."""
-        return METRICS[self.metrics[0]]
-
-    def _problems(self) -> Iterator[str]:
-        if not self.metrics or len(set(map(str, self.metrics))) < len(self.metrics):
-            yield "metric must name at least one metric, and each only once."
-        choices = [("metric", name, tuple(METRICS)) for name in self.metrics]
-        choices.append(("correction", self.correction, CORRECTIONS))
-        choices.append(("alternative", self.alternative, ("two-sided", "greater")))
-        for key, name, known in choices:
-            if not isinstance(name, str) or name not in known:
-                yield f'Unknown {key} "{name}". {suggestion(name, known)}'
-        numbers = [("alpha", self.alpha, 1.0), ("prior_odds", self.prior_odds, math.inf)]
-        if self.margin is not None:
-            numbers.append(("margin", self.margin, math.inf))
-        for key, value, high in numbers:
-            if isinstance(value, bool) or not isinstance(value, Real) or not 0 < value < high:
-                below = " and below 1" if high == 1 else ""
-                yield f"{key} must be a number above 0{below}, not {value!r}."
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,9 +8,9 @@ import numpy as np
 from protocol import stats
 from protocol.analysis._contrast import side
 from protocol.analysis._family import judge, level
-from protocol.analysis._inputs import Options
 from protocol.analysis._tables import Row
 from protocol.core._notes import Note
+from protocol.core._options import Options
 from protocol.stats._power import fewest_disagreements
 
 Scored = Mapping[tuple[str, str], Row]
@@ -23,7 +23,7 @@ def summarise(
     scores: Sequence[Row], pairs: Sequence[Row], options: Options, family_size: int = 0
 ) -> tuple[list[Row], list[Row], list[Note]]:
     """Return the rows of `summary` and `ranks`, and their notes. One dataset gives none."""
-    tested = [row for row in scores if row["metric"] == options.metric.name]
+    tested = [row for row in scores if row["metric"] == options.tested.name]
     datasets = list(dict.fromkeys(row["dataset"] for row in tested))
     if len(datasets) < 2:
         return [], [], []
@@ -47,9 +47,9 @@ def _pair_row(scored: Scored, model: str, versus: str, where: list[str], options
     ]
     mine, theirs = (np.array([pair[index]["estimate"] for pair in both]) for index in (0, 1))
     differences = (mine - theirs).round(_DECIMALS)
-    gains = differences if options.metric.greater_is_better else -differences
+    gains = differences if options.tested.greater_is_better else -differences
     wins, losses = int((gains > 0).sum()), int((gains < 0).sum())
-    row: Row = {"model": model, "versus": versus, "metric": options.metric.name}
+    row: Row = {"model": model, "versus": versus, "metric": options.tested.name}
     row |= {"wins": wins, "ties": len(both) - wins - losses, "losses": losses}
     row["datasets"] = len(both)
     if not both:
@@ -74,7 +74,7 @@ def _pair_row(scored: Scored, model: str, versus: str, where: list[str], options
 def _error(score: Row, options: Options) -> float:
     """Return the distance from a perfect score. With known rows, none counts as half a row."""
     value = score["estimate"]
-    error = 1 - value if options.metric.greater_is_better else value
+    error = 1 - value if options.tested.greater_is_better else value
     if error == 0 and "rows" in score:
         return float(0.5 / score["rows"])
     return error if error > 0 else math.nan
@@ -87,7 +87,7 @@ def _rank_rows(
     complete = [each for each in datasets if all((each, name) in scored for name in models)]
     if len(models) < 2 or len(complete) < 2:
         return []
-    sign = 1 if options.metric.greater_is_better else -1
+    sign = 1 if options.tested.greater_is_better else -1
     table = [[sign * scored[each, name]["estimate"] for name in models] for each in complete]
     ranking = stats.friedman(np.round(table, _DECIMALS), options.alpha)
     shared = {"critical_difference": ranking.critical_difference, "friedman_p": ranking.pvalue}

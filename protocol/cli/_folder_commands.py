@@ -36,7 +36,7 @@ def report(
     """Render a study's stored results."""
     from protocol import sealing
     from protocol.report import write_figures
-    from protocol.study._progress import say
+    from protocol.report._progress import say
     from protocol.study._results import Results
 
     results = Results.load(folder)
@@ -54,7 +54,8 @@ def status(
     ] = TextOrJson.text,
 ) -> None:
     """Show where a study stands, and its timeline."""
-    from protocol.study._status import status_of, status_text
+    from protocol.report._status import status_text
+    from protocol.study.record._status import status_of
 
     found = status_of(folder)
     typer.echo(json.dumps(found, indent=2) if format is TextOrJson.json else status_text(found))
@@ -73,12 +74,12 @@ def verify(
 ) -> None:
     """Check a study's record, and recompute its statistics."""
     from protocol import sealing
-    from protocol.study import _verify
+    from protocol.study.record import _verify
 
     study = sealing.Folder.existing(folder)
     findings = _verify.verify(study, receipt)
     if rerun and not findings.problems:
-        from protocol.study._refit import refit
+        from protocol.study.steps._refit import refit
 
         refit(study, sealing.Vault(study, ask_passphrase(passphrase)), jobs, findings)
     typer.echo(findings.text())
@@ -92,11 +93,11 @@ def reopen(
 ) -> None:
     """Start another round, as exploratory work."""
     from protocol import sealing
-    from protocol.study import _rounds
+    from protocol.study.record import _rounds
 
     study = sealing.Folder.existing(folder)
     number = _rounds.reopen(study, reason)
-    if _rounds.rounds_of(study)[number - 1].freeze:
+    if len(_rounds.rounds_of(study)) >= number:
         typer.echo(
             f"That reason started round {number}, which is frozen. For a new round, give a new one."
         )
@@ -123,7 +124,7 @@ def replicate(
     from protocol import sealing
     from protocol.cli._plan_commands import finish
     from protocol.data import source_name
-    from protocol.study._replicate import replication
+    from protocol.study.steps._replicate import replication
 
     study = sealing.Folder.existing(folder)
     vault = sealing.Vault(study, ask_passphrase(passphrase))
@@ -149,8 +150,8 @@ def export(
 ) -> None:
     """Hand out rows for outside models, or the record without the data."""
     from protocol import sealing
-    from protocol.study._export import export_record, export_rows
-    from protocol.study._progress import say
+    from protocol.report._progress import say
+    from protocol.study.record._export import export_record, export_rows
 
     if not (dev or test_features or record):
         raise InputError("Say what to export: --dev FILE, --test-features FILE or --record OUT.")

@@ -22,7 +22,7 @@ def init(
     ),
 ) -> None:
     """Write a commented plan, and show it."""
-    from protocol.study._progress import say
+    from protocol.report._progress import say
 
     if output.is_file() and output.stat().st_size:
         raise InputError(f"{output} exists already. Edit it, or name another file with --output.")

@@ -14,7 +14,9 @@ from protocol.cli._output import show
 from protocol.errors import InputError, suggestion
 
 if TYPE_CHECKING:
-    from protocol.study._steps import Steps
+    from protocol.study.steps._order import Steps
+
+_SIZES = ["dataset", "rows", "features", "dev_rows", "test_rows"]
 
 PlanFile = Annotated[
     Path, typer.Argument(metavar="PLAN", help="A plan, as `protocol init` writes.")
@@ -39,11 +41,12 @@ def demo(
     from tempfile import TemporaryDirectory
 
     from protocol.sealing import separate_history
-    from protocol.study._plan_file import Plan
+    from protocol.study.plan._file import Plan
+    from protocol.study.steps._order import Steps
 
     plan = Plan.read(Path(__file__).with_name("demo.toml"))
     with TemporaryDirectory() as history, separate_history(Path(history)):
-        finish(lambda: plan.steps(out), jobs, None, format)
+        finish(lambda: Steps.of(plan, out), jobs, None, format)
 
 
 def run(
@@ -67,7 +70,8 @@ def run(
     With data files in place of a plan, all nine baselines are run beside your models.
     """
     from protocol.data import source_name
-    from protocol.study._plan_file import Plan
+    from protocol.study.plan._file import Plan
+    from protocol.study.steps._order import Steps
 
     if not any(source.lower().endswith(".toml") for source in sources):
         plan = Plan.of_data(sources, target, model or [])
@@ -76,16 +80,24 @@ def run(
     else:
         plan = Plan.read(Path(sources[0]))
     folder = out or Path("runs", source_name(sources[0]))
-    finish(lambda: plan.steps(folder, _secret(passphrase, folder)), jobs, scheduler, format)
+    finish(lambda: Steps.of(plan, folder, _secret(passphrase, folder)), jobs, scheduler, format)
 
 
 def seal(plan: PlanFile, out: Out = None, passphrase: Passphrase = False) -> None:
     """Split the plan's datasets, and lock their test rows away."""
-    from protocol.study._status import sealed_text
+    import pandas as pd
+
+    from protocol.report import frame_text, notes_text
+    from protocol.report._progress import say
+    from protocol.study.record._content import dataset_notes, notes_table
 
     with _working(partial(_from_file, plan, out, passphrase), 1, None) as steps:
         steps.seal(required=True)
-    typer.echo(sealed_text(steps.folder, [each.name for each in steps.datasets]))
+    entries = [each.data.sealed.entry for each in steps.datasets if each.data]
+    if notes := dataset_notes(entries):
+        say(notes_text(notes_table(notes)))
+    sizes = pd.DataFrame(map(dict, entries), columns=_SIZES)
+    typer.echo(frame_text(sizes).rstrip())
 
 
 def tune(
@@ -96,7 +108,7 @@ def tune(
     passphrase: Passphrase = False,
 ) -> None:
     """Search on validation data; repeat and edit freely."""
-    from protocol.study._status import validation_text
+    from protocol.report._status import validation_text
 
     with _working(partial(_from_file, plan, out, passphrase), jobs, scheduler) as steps:
         table = steps.tune()
@@ -114,8 +126,8 @@ def freeze(
 ) -> None:
     """Fix the models and comparisons, and print the receipt."""
     with _working(partial(_from_file, plan, out, passphrase), jobs, scheduler) as steps:
-        frozen = steps.freeze()
-    typer.echo(frozen.receipt)
+        receipt = steps.freeze()
+    typer.echo(receipt)
 
 
 def unseal(
@@ -140,7 +152,7 @@ def finish(
 ) -> None:
     """Take a plan to its results, and show them."""
     from protocol.report import FORMATS
-    from protocol.study._progress import say
+    from protocol.report._progress import say
 
     if format is not None and format not in FORMATS:  # found before the one look is spent
         raise InputError(f'Unknown format "{format}". {suggestion(format, FORMATS)}')
@@ -163,10 +175,11 @@ def _working(make: Callable[[], "Steps"], jobs: int, scheduler: str | None) -> I
 
 
 def _from_file(path: Path, out: Path | None, passphrase: bool) -> "Steps":
-    from protocol.study._plan_file import Plan
+    from protocol.study.plan._file import Plan
+    from protocol.study.steps._order import Steps
 
     out = out or Path("runs", path.stem)
-    return Plan.read(path).steps(out, _secret(passphrase, out))
+    return Steps.of(Plan.read(path), out, _secret(passphrase, out))
 
 
 def _secret(wanted: bool, out: Path) -> str | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,7 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
 Flags = NDArray[np.bool_]
+Needs = Literal["labels", "scores", "probabilities"]
 
+NEEDS: tuple[Needs, ...] = get_args(Needs)  # each serves for those before it
 SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)
 
 
@@ -41,11 +43,16 @@ class Metric:
 
     name: str
     greater_is_better: bool = True
-    needs: Literal["labels", "scores", "probabilities"] = "labels"
+    needs: Needs = "labels"
     binary: bool = False
     of_counts: Callable[[Counts, int], Floats] | None = None
     of_rows: Callable[[Codes, Floats, int], Floats] | None = None
     of_ranking: Callable[[Flags, Floats], float] | None = None
+
+    @property
+    def sign(self) -> int:
+        """The factor that makes a greater value the better one."""
+        return 1 if self.greater_is_better else -1
 
     def score(
         self,

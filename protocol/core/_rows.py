@@ -1,10 +1,43 @@
 """Count, pick and join rows of any container that a user may seal."""
 
-from typing import Any
+import pickle
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+Index = NDArray[np.intp]
+# A frame, a series, an array, a sparse matrix or a list: their libraries share no static type.
+Container: TypeAlias = Any
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Labels with their positions in the source, and any groups and features, cut together."""
+
+    y: NDArray[Any]
+    positions: Index
+    groups: NDArray[Any] | None = None
+    X: Any = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: Index) -> Self:
+        groups, X = (None if each is None else take(each, rows) for each in (self.groups, self.X))
+        return type(self)(self.y[rows], self.positions[rows], groups, X)
+
+    def numbered(self) -> Self:
+        """Number the groups, whose names may identify people."""
+        return self if self.groups is None else replace(self, groups=pd.factorize(self.groups)[0])
+
+    def truth(self) -> pd.DataFrame:
+        """Return the columns of a table of predictions that do not come from a model."""
+        groups = {} if self.groups is None else {"group": self.groups}
+        return pd.DataFrame({"row": self.positions, "y_true": self.y, **groups})
 
 
 def is_sparse(rows: Any) -> bool:
@@ -25,15 +58,29 @@ def row_count(rows: Any) -> int:
     return int(rows.shape[0]) if hasattr(rows, "shape") else len(rows)
 
 
-def take(rows: Any, positions: NDArray[np.intp]) -> Any:
+def take(rows: Any, positions: Index) -> Any:
     """Return a copy of some rows, in the same kind of container."""
     if isinstance(rows, pd.DataFrame | pd.Series):
-        return rows.take(positions)
+        # Asked for all rows, pandas returns a view, and scikit-learn would write through it.
+        picked = rows.take(positions)
+        return copied(picked) if len(picked) == len(rows) else picked
     if is_sparse(rows):
         return rows.tocsr()[positions].asformat(rows.format)
     if isinstance(rows, list | tuple):
         return [rows[position] for position in positions]
-    return rows[positions]
+    if type(rows).__module__.startswith("pyarrow"):
+        return rows.take(positions)
+    picked = rows[positions]
+    return np.asarray(picked) if isinstance(picked, np.memmap) else picked
+
+
+def copied(rows: Any) -> Any:
+    """Copy rows and keep their order in memory, which decides the order of sums."""
+    if isinstance(rows, np.ndarray) and rows.dtype != object:
+        return rows.copy(order="K")
+    if isinstance(rows, pd.DataFrame | pd.Series):
+        return pickle.loads(pickle.dumps(rows, protocol=4))  # pandas' own copy changes the order
+    return deepcopy(rows)
 
 
 def join(first: Any, second: Any) -> Any:

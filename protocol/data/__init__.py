@@ -2,7 +2,6 @@
 
 from protocol.data._dataset import Dataset
 from protocol.data._describe import describe
-from protocol.data._labels import check_labels
 from protocol.data._read import read_dataset, read_table
 from protocol.data.readers._catalog import catalog
 from protocol.data.readers._encoding import decode_text
@@ -11,7 +10,6 @@ from protocol.data.readers._sources import is_file_source, source_name
 __all__ = [
     "Dataset",
     "catalog",
-    "check_labels",
     "decode_text",
     "describe",
     "is_file_source",

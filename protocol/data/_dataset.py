@@ -1,13 +1,15 @@
 """`Dataset`: features and labels, checked and in one form, wherever they came from."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from protocol.core._classes import Classes
 from protocol.core._notes import Note
+from protocol.core._rows import row_count
 from protocol.data._features import (
     as_frame,
     finite_matrix,
@@ -16,7 +18,7 @@ from protocol.data._features import (
     saved_indexes,
     type_features,
 )
-from protocol.data._labels import find_label, read_labels
+from protocol.data._labels import read_labels
 from protocol.data._leaky_columns import suspect_notes
 from protocol.data._roles import read_groups, read_order
 from protocol.data.columns._dialect import Dialect, as_names
@@ -24,6 +26,12 @@ from protocol.data.columns._frames import as_column, as_features, frame_table, v
 from protocol.data.columns._kinds import Typist
 from protocol.data.columns._table import Array, Table, Values, counted, joined, listed
 from protocol.errors import InputError, refuse
+
+# The other notes tell how a column was converted, which a sealed split's columns are not.
+_NOTES_ON_GIVEN_ROWS = {
+    *("id-column", "possible-groups", "target-copy", "index-order"),
+    *("missing-labels", "similar-labels"),
+}
 
 
 @dataclass
@@ -50,6 +58,7 @@ class Roles:
     text: Sequence[str] = ()
     categorical: Sequence[str] = ()
     drop: Sequence[str] = ()
+    verbatim: bool = False  # every label is a class, whatever it reads and however rare it is
 
 
 class Dataset:
@@ -134,6 +143,31 @@ class Dataset:
         dataset._assemble(name, parts, roles, dialect)
         return dataset
 
+    @classmethod
+    def _as_given(
+        cls, X: Any, y: Any, name: str, order: Any, test: Any, grouped: bool
+    ) -> "Dataset":
+        """Check the rows of a sealed split, whose features are used as they are, table or not."""
+        pairs = [(X, y)] if test is None else [(X, y), test]
+        if not row_count(X) or 0 in getattr(X, "shape", ()):
+            raise InputError("X is empty. Give at least one row and one feature.")
+
+        def checked(pairs: Iterable[tuple[Any, Any]]) -> Dataset:
+            parts = list(map(_part, *zip(*pairs, strict=True), (f'"{name}"', "the test set")))
+            if len(parts) > 1:
+                _match_parts(parts)
+            groups = np.zeros(row_count(X)) if grouped else None
+            return cls._from_parts(
+                name, parts, Roles(None, groups, order, verbatim=True), Dialect()
+            )
+
+        try:
+            dataset = checked(pairs)
+        except InputError:  # all but the features can be checked on any rows
+            dataset = checked((np.zeros((row_count(rows), 1)), labels) for rows, labels in pairs)
+        dataset.notes = [note for note in dataset.notes if note.code in _NOTES_ON_GIVEN_ROWS]
+        return dataset
+
     def _assemble(self, name: str, parts: list[Part], roles: Roles, dialect: Dialect) -> None:
         if not isinstance(name, str) or not name.strip():
             raise InputError(f"A dataset's `name` must be some text, not {name!r}.")
@@ -151,6 +185,7 @@ class Dataset:
             self.notes,
             written=parts[0].original is None,
             declared=roles.target in {*parts[0].table.nominal, *roles.categorical},
+            verbatim=roles.verbatim,
         )
         rows = [each.rows for each in labels]
         self._read_roles(parts, rows, roles, typist)
@@ -164,9 +199,7 @@ class Dataset:
         self.test, self._test_rows = None, None
         if len(parts) > 1:
             self.test, self._test_rows = (features[1], series[1]), rows[1]
-        self.positive = roles.positive
-        if roles.positive is not None:
-            self.positive = find_label(roles.positive, labels[0].seen, f'"{name}"')
+        self.positive = Classes(labels[0].seen).with_positive(roles.positive, name).named
         self.notes += typist.notes
         self.notes += suspect_notes(
             self._plain_columns(), labels[0].codes, grouped=self.groups is not None

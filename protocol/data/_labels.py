@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from protocol.core._classes import likeness
 from protocol.core._notes import Note
 from protocol.data.columns._dialect import (
     ALWAYS_MISSING,
@@ -17,8 +18,7 @@ from protocol.data.columns._dialect import (
     is_error,
     is_placeholder,
 )
-from protocol.data.columns._frames import as_column, values_of
-from protocol.data.columns._kinds import are_two_letter_codes, likeness, lookalikes
+from protocol.data.columns._kinds import are_two_letter_codes, lookalikes
 from protocol.data.columns._limits import CLASSES
 from protocol.data.columns._numbers import is_number, read_numbers
 from protocol.data.columns._table import (
@@ -37,7 +37,7 @@ from protocol.data.columns._table import (
     to_text,
     whole_as_int,
 )
-from protocol.errors import InputError, suggestion
+from protocol.errors import InputError
 
 _NAMES_OF_NOTHING = MISSING_WORDS | {"None"}
 _ROWS = ("row", "test row")
@@ -63,22 +63,6 @@ class Labels:
         return sorted(self.classes[counts > 0].tolist())
 
 
-def check_labels(y: Any, what: str) -> Array:
-    """Return labels as an array of all integers, all booleans or all strings.
-
-    They must be one for each row, none missing, not continuous, and of at least two classes.
-    """
-    column = as_column(y, what)
-    if (missing := column.isna().to_numpy()).any():
-        raise InputError(
-            f"{what} lacks {counted(int(missing.sum()), 'label')}, first at position "
-            f"{missing.argmax()}. Drop those rows or label them."
-        )
-    labels = _discrete(values_of(column, what), what)
-    _check_classes(pd.unique(labels), what)
-    return labels
-
-
 def read_labels(
     pieces: list[Values],
     what: str,
@@ -87,18 +71,21 @@ def read_labels(
     *,
     written: bool,
     declared: bool,
+    verbatim: bool,
 ) -> list[Labels]:
     """Return the labels of a dataset and, if there is a second piece, of its test set.
 
     `written` labels come from a file, where "1" and "true" are a number and a truth value.
-    `declared` ones are classes whatever they look like.
+    `declared` ones are classes whatever they look like, and `verbatim` ones also if they are
+    rare or read as missing.
     """
     values = joined(pieces)
     if written and (declared or dialect.missing) and not is_text(values):
         values = to_text(values)
     if is_text(values):
         text = _without_padding(values, notes) if written else values
-        marks = _marks_of_no_label(text, dialect, notes, typed=declared or not written)
+        typed = declared or not written
+        marks = frozenset() if verbatim else _marks_of_no_label(text, dialect, notes, typed=typed)
         levels, codes = levels_of(map_levels(text, lambda each: blank(each, among(each, marks))))
         levels = _as_written(levels, dialect, declared) if written else levels
     else:
@@ -111,27 +98,13 @@ def read_labels(
             message = f"{counted(lost, noun)} with a missing label had to be dropped."
             notes.append(Note("missing-labels", message))
         labels.append(Labels(classes, merged.take(piece[rows] if lost else piece), rows))
-    _check_target(labels[0], what, notes)
+    _check_target(labels[0], what, notes, verbatim)
     return [labels[0], *(_aligned(test, labels[0], what, notes) for test in labels[1:])]
 
 
 def is_sparse_in_classes(classes: int, rows: int) -> bool:
     """Tell whether most classes have a single row, as with an id or a measurement."""
     return classes > max(20, rows / 2)
-
-
-def find_label(positive: object, classes: list[Any], what: str) -> Any:
-    """Return the label that `positive` names, whether it is given as text or as a value."""
-    spelled = str(int(positive) if isinstance(positive, float) and positive % 1 == 0 else positive)
-    for matches in (
-        [each for each in classes if np.isscalar(positive) and each == positive],
-        [each for each in classes if likeness(str(each)) == likeness(spelled.removeprefix("+"))],
-    ):
-        if len(matches) == 1:
-            return matches[0]
-    raise InputError(
-        f'`positive` is "{positive}", which is no label of {what}. {suggestion(positive, classes)}'
-    )
 
 
 def _check_classes(classes: Sequence[Any], what: str) -> None:
@@ -141,9 +114,9 @@ def _check_classes(classes: Sequence[Any], what: str) -> None:
     CLASSES.check(len(classes), f"{what}, with {len(classes):,} different values,")
 
 
-def _check_target(labels: Labels, what: str, notes: list[Note]) -> None:
+def _check_target(labels: Labels, what: str, notes: list[Note], verbatim: bool) -> None:
     _check_classes(labels.seen, what)
-    if is_sparse_in_classes(len(labels.seen), len(labels.rows)):
+    if is_sparse_in_classes(len(labels.seen), len(labels.rows)) and not verbatim:
         raise InputError(
             f"{what} has {len(labels.seen):,} different values in {len(labels.rows):,} rows, so it "
             "is continuous or an id rather than a class. Choose another `target`."

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from protocol.core._classes import fold
 from protocol.core._notes import Note
 from protocol.data._dataset import Dataset, Part, Roles
 from protocol.data._features import as_frame, match_columns
@@ -21,7 +22,6 @@ from protocol.data.columns._table import (
     Table,
     Values,
     flags,
-    fold,
     is_text,
     listed,
     to_objects,

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from protocol.core._files import replacing
 from protocol.errors import InputError
+from protocol.sealing._events import Create, Record
 from protocol.sealing._format import damaged, parse_versioned, versioned
 from protocol.sealing._ledger import HEAD_FILE, LEDGER_FILE, WITHHELD, Ledger
 
@@ -41,7 +42,11 @@ class Folder:
     @property
     def is_record(self) -> bool:
         """Whether this is an exported record, which holds no private file."""
-        return bool(self.ledger.find("record"))
+        return bool(self.ledger.find(Record))
+
+    @property
+    def has_passphrase(self) -> bool:
+        return any(entry.passphrase for entry in self.ledger.find(Create))
 
     @contextmanager
     def writing(self, wait: float = 0) -> Iterator[None]:
@@ -112,7 +117,7 @@ class Folder:
         """Return the digest of every file that the ledger names."""
         files: dict[str, str] = {}
         for entry in self.ledger.entries:
-            files |= entry.get("files", {}) | (entry.get("private_files", {}) if private else {})
+            files |= entry.files | (entry.private_files if private else {})
         return files
 
     def checked(self, name: str) -> Path:
@@ -121,13 +126,10 @@ class Folder:
         if not path.is_file():
             self._refuse_record()
             raise damaged(path, "is missing")
-        for entry in reversed(self.ledger.entries):
-            for files in (entry.get("files", {}), entry.get("private_files", {})):
-                if name in files:
-                    if self.digests(name)[name] != files[name]:
-                        raise damaged(path, "was changed after it was recorded")
-                    return path
-        return path  # written whole by a step that has not ended yet
+        # A file that no entry names was written whole, by a step that has not ended yet.
+        if (recorded := self.recorded().get(name)) and self.digests(name)[name] != recorded:
+            raise damaged(path, "was changed after it was recorded")
+        return path
 
     def reveal(self) -> Callable[[str], str]:
         """Return the function from a token of `Ledger.conceal` to its text."""

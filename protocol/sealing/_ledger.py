@@ -10,11 +10,14 @@ from datetime import UTC, datetime
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
+
+from pydantic import ValidationError
 
 from protocol._version import FORMAT_VERSION, __version__
 from protocol.core._files import write_file
 from protocol.errors import InputError
+from protocol.sealing._events import EVENTS, Entry, Event, TrialsMark
 from protocol.sealing._format import (
     damaged,
     digest,
@@ -23,7 +26,7 @@ from protocol.sealing._format import (
     versioned,
 )
 
-Entry = dict[str, Any]
+E = TypeVar("E", bound=Entry)
 
 LEDGER_FILE = "ledger.sqlite"
 HEAD_FILE = "ledger-head.json"
@@ -75,13 +78,16 @@ class Ledger:
         """Read the entries again, and check the chain."""
         head = self._read_head()  # first, so that a writer at work cannot put it ahead
         rows = self._select("SELECT body, digest FROM entries ORDER BY position")
-        self.entries: list[Entry] = []
+        self.entries: list[Event] = []
         self._digests = [""]
         for number, (body, stored) in enumerate(rows, 1):
             entry = parse_versioned(body, f"Entry {number} of {self.path}")
             if _sha(str(body)) != stored or entry.get("previous") != self._digests[-1]:
                 raise damaged(self.path, f"was changed: its chain breaks at entry {number}")
-            self.entries.append(entry)
+            try:
+                self.entries.append(EVENTS.validate_python(entry))
+            except ValidationError as error:
+                raise damaged(self.path, f"has an entry {number} of no known kind") from error
             self._digests.append(stored)
         self._check_head(head)
 
@@ -90,32 +96,29 @@ class Ledger:
         """The digest of the last entry, which stands for the whole record."""
         return self._digests[-1]
 
-    def find(self, *events: str) -> list[Entry]:
-        return [entry for entry in self.entries if entry["event"] in events]
+    def find(self, kind: type[E]) -> list[E]:
+        return [entry for entry in self.entries if isinstance(entry, kind)]
 
-    def append(self, event: str, **content: Any) -> Entry:
+    def append(self, entry: Event) -> None:
         """Add an entry. The caller holds the folder's lock."""
         if self._head_length != len(self.entries):
             self._write_head()
-        body = versioned(
-            {
-                "event": event,
-                "time": datetime.now(UTC).isoformat(timespec="seconds"),
-                "round": 1 + len(self.find("reopen")) + (event == "reopen"),
-                "previous": self.head,
-                "versions": _versions(),
-                **content,
-            }
-        )
+        stamp = {
+            "event": entry.event,
+            "time": datetime.now(UTC).isoformat(timespec="seconds"),
+            "round": 1 + sum(each.event == "reopen" for each in (*self.entries, entry)),
+            "previous": self.head,
+            "versions": _versions(),
+        }
+        body = versioned(entry.as_json() | stamp)
         with self._connect(write=True) as database:
             if not self.entries:
                 database.executescript(_SCHEMA)
             row = (len(self.entries) + 1, body, _sha(body))
             database.execute("INSERT INTO entries VALUES (?, ?, ?)", row)
-        self.entries.append(parse_versioned(body, self.path))
+        self.entries.append(EVENTS.validate_python(parse_versioned(body, self.path)))
         self._digests.append(_sha(body))
         self._write_head()
-        return self.entries[-1]
 
     def conceal(self, text: str) -> str:
         """Store a text that may quote the data beside the chain, and return its token."""
@@ -144,15 +147,15 @@ class Ledger:
         query = f"SELECT {_TRIAL_COLUMNS} FROM trials WHERE id > ? AND id <= ? ORDER BY id"
         return [StoredTrial(*row) for row in self._select(query, after, through)]
 
-    def trials_mark(self) -> dict[str, Any]:
+    def trials_mark(self) -> TrialsMark:
         """Return what an entry holds, as `trials`, to vouch for the trials since the last mark."""
-        after = max((mark["through"] for mark in self._marks()), default=0)
+        after = max((mark.through for mark in self._marks()), default=0)
         through = max(after, self._select("SELECT max(id) FROM trials")[0][0] or 0)
-        return {"after": after, "through": through, "digest": self._digest_trials(after, through)}
+        return TrialsMark(after=after, through=through, digest=self._digest_trials(after, through))
 
     def check_trials(self) -> None:
         for mark in self._marks():
-            if self._digest_trials(mark["after"], mark["through"]) != mark["digest"]:
+            if self._digest_trials(mark.after, mark.through) != mark.digest:
                 raise damaged(self.path, "was changed: its trials do not match their digest")
 
     def copy_without_texts(self, folder: Path) -> "Ledger":
@@ -167,8 +170,8 @@ class Ledger:
         copy._write_head()
         return copy
 
-    def _marks(self) -> list[dict[str, Any]]:
-        return [entry["trials"] for entry in self.entries if "trials" in entry]
+    def _marks(self) -> list[TrialsMark]:
+        return [entry.trials for entry in self.entries if entry.trials]
 
     def _digest_trials(self, after: int, through: int) -> str:
         return digest([[str(value) for value in trial] for trial in self.trials(after, through)])

@@ -1,7 +1,7 @@
 """Put one dataset into a study's folder, and get its parts back."""
 
 import io
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -10,46 +10,46 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from protocol.core._notes import Note
-from protocol.core._rows import plain_labels, row_count, take
+from protocol.core._rows import Index, Sample, plain_labels, row_count, take
 from protocol.errors import SealedError
 from protocol.sealing._codec import decode, encode, read_table, table_bytes, table_details
+from protocol.sealing._designs import Design, Split
+from protocol.sealing._events import Fields, Json, Remark, Seal
 from protocol.sealing._fingerprint import Hashes, Signature, hashes_digest, row_hashes
 from protocol.sealing._folder import Folder
 from protocol.sealing._format import digest
-from protocol.sealing._ledger import Entry
 from protocol.sealing._split_notes import split_notes
-from protocol.sealing._splits import Design, Folds, Split
+from protocol.sealing._splits import Folds
 from protocol.sealing._vault import Vault
 
 
-@dataclass(frozen=True)
-class Labelled:
-    """Rows with their labels, their positions in the source, and their groups if they have any."""
+class Reading(Fields):
+    """How a dataset was read: the kind of each column, the keys of its source, and its target."""
 
-    X: Any
-    y: Any
-    labels: NDArray[Any]
-    positions: NDArray[np.intp]
-    groups: NDArray[Any] | None = None
+    kinds: list[str] = []
+    citation: str | None = None
+    reading: Json | None = None
+    target: Any = None
 
 
 @dataclass(frozen=True)
 class Source:
-    """A dataset to seal. `y` is the user's container of the checked `labels`.
-
-    `details` and `notes` are kept for whoever reads the study; nothing here interprets them.
-    """
+    """A dataset to seal. `given_y` holds the labels of the last part in the user's container."""
 
     name: str
-    rows: Labelled
+    rows: Sample
     order: NDArray[Any] | None = None
-    test: Labelled | None = None
-    details: dict[str, Any] = field(default_factory=dict)
+    test: Sample | None = None
+    details: Reading = Reading()
     notes: tuple[Note, ...] = ()
+    given_y: Any = None
 
     @property
-    def parts(self) -> list[Labelled]:
+    def parts(self) -> list[Sample]:
         return [self.rows] if self.test is None else [self.rows, self.test]
+
+    def test_hashes(self, split: Split) -> Hashes:
+        return self.hashes[0][split.test] if self.test is None else self.hashes[1]
 
     @cached_property
     def hashes(self) -> list[Hashes]:
@@ -60,10 +60,10 @@ class Source:
         """A digest of each aspect of the data. That of the labels is never stored as it is."""
         groups = [row_hashes(part.groups) for part in self.parts if part.groups is not None]
         ranks = [] if self.order is None else [np.unique(self.order, return_inverse=True)[1]]
-        kinds = self.details.get("kinds", ())
+        kinds = self.details.kinds
         return {
             "features": digest([hashes_digest(*self.hashes), _width(self.rows.X)]),
-            "labels": hashes_digest(*(row_hashes(part.labels) for part in self.parts)),
+            "labels": hashes_digest(*(row_hashes(part.y) for part in self.parts)),
             "groups": hashes_digest(*groups),
             "order": hashes_digest(*map(row_hashes, ranks)),
             "text columns": digest([place for place, kind in enumerate(kinds) if kind == "text"]),
@@ -73,49 +73,43 @@ class Source:
 class Sealed:
     """A dataset as its `seal` entry describes it. Parts are read when they are first used."""
 
-    def __init__(self, folder: Folder, entry: Entry) -> None:
-        self._folder = folder
-        self.entry = entry
-        self.name: str = entry["dataset"]
-        self.key: str = entry["key"]
-        self.classes: list[Any] = entry["classes"]
-        self.design = Design(**entry["design"])
-        self.nested = self.design.outer_folds is not None
+    def __init__(self, folder: Folder, entry: Seal) -> None:
+        self.folder, self.entry = folder, entry
+        self.name, self.key = entry.dataset, entry.key
+        self.design = Design.of(**entry.design)
 
     @classmethod
     def all_in(cls, folder: Folder) -> dict[str, "Sealed"]:
-        return {entry["dataset"]: cls(folder, entry) for entry in folder.ledger.find("seal")}
+        return {entry.dataset: cls(folder, entry) for entry in folder.ledger.find(Seal)}
 
     def dev_features(self) -> Any:
         """Read the development rows. They are not kept, since they may be large."""
-        return decode(self._folder.checked(self._file("dev-features.parquet")))
+        return decode(self.folder.checked(self._file("dev-features.parquet")))
 
     @cached_property
-    def labels(self) -> NDArray[Any]:
-        return plain_labels(self._dev["label"])
-
-    @cached_property
-    def groups(self) -> NDArray[Any] | None:
-        return np.asarray(self._dev["group"]) if "group" in self._dev else None
+    def dev(self) -> Sample:
+        """The development labels and groups, at their positions among the development rows."""
+        return _sample(self._dev.assign(row=np.arange(len(self._dev))))
 
     @cached_property
     def folds(self) -> list[Folds]:
-        columns = (f"fold_{part}" for part in range(self.design.outer_folds or 1))
-        return [Folds(self._dev[name].to_numpy(), self.entry["ordered"]) for name in columns]
+        """The validation folds of each outer split."""
+        columns = self._dev.filter(like="fold_").items()
+        return [Folds(numbers.to_numpy(), self.entry.ordered) for _, numbers in columns]
 
     @cached_property
-    def details(self) -> dict[str, Any]:
-        return table_details(self._folder.checked(self._file("dev-labels.parquet")))
+    def details(self) -> Reading:
+        return Reading(**table_details(self.folder.checked(self._file("dev-labels.parquet"))))
 
-    def index(self, vault: Vault) -> pd.DataFrame:
-        """Return `row`, `label` and any `group` of the rows that are scored."""
+    def test(self, vault: Vault) -> Sample:
+        """Return the labels, groups and source positions of the rows that are scored."""
         table = read_table(vault.read(self._file("index.vault")))
-        return table[table.pop("scored")].reset_index(drop=True)
+        return _sample(table[table["scored"]])
 
-    def dev_positions(self, vault: Vault) -> NDArray[np.intp]:
+    def dev_positions(self, vault: Vault) -> Index:
         """Return where the development rows stood; in a sorted file, gaps give labels away."""
-        table = read_table(vault.read(self._file("index.vault")))
-        return np.asarray(table["row"] if self.nested else table["row"][~table["scored"]])
+        rows = read_table(vault.read(self._file("index.vault")))["row"].to_numpy()
+        return np.asarray(rows[-self.entry.dev_rows :])
 
     def signatures(self, vault: Vault) -> list[Signature]:
         stored = table_details(vault.read(self._file("index.vault")))["signatures"]
@@ -130,7 +124,7 @@ class Sealed:
 
     def require_same(self, design: Design, fingerprint: dict[str, str], vault: Vault) -> None:
         """Refuse a split or data other than the sealed. A locked vault cannot check the labels."""
-        sealed = self.entry["design"]
+        sealed = asdict(self.design)
         changes = [
             f"{key} was {sealed[key]} and is now {value}"
             for key, value in asdict(design).items()
@@ -139,7 +133,7 @@ class Sealed:
         differing = [
             aspect
             for aspect, value in _concealed(fingerprint, vault).items()
-            if value != self.entry["fingerprint"][aspect]
+            if value != self.entry.fingerprint[aspect]
         ]
         if differing:
             changes.append(f"the data differs in its {' and '.join(differing)}")
@@ -148,74 +142,68 @@ class Sealed:
 
     def changed(self, how: str) -> SealedError:
         return SealedError(
-            f'The dataset "{self.name}" was sealed in {self._folder.name} on '
-            f"{self.entry['time'][:10]}, and has changed since: {how}. Values, row order, column "
+            f'The dataset "{self.name}" was sealed in {self.folder.name} on '
+            f"{self.entry.time[:10]}, and has changed since: {how}. Values, row order, column "
             "order and the split must stay as they were, and `reopen` keeps them too. Restore "
             "them, or start a study in a new folder."
         )
 
     @cached_property
     def _dev(self) -> pd.DataFrame:
-        return read_table(self._folder.checked(self._file("dev-labels.parquet")))
+        return read_table(self.folder.checked(self._file("dev-labels.parquet")))
 
     def _file(self, name: str) -> str:
         return _file(self.key, name)
 
 
-def seal_source(
-    folder: Folder, vault: Vault, source: Source, design: Design, split: Split
-) -> Sealed:
+def seal_source(folder: Folder, vault: Vault, design: Design, source: Source, split: Split) -> None:
     """Store the development rows in the clear and the test rows in the vault, and record it."""
     if not folder.ledger.entries:
         vault.create()
     vault.unlock()
     fingerprint = _concealed(source.fingerprint, vault)
     key = digest([source.name, fingerprint, asdict(design)])
-    rows, nested = source.rows, design.outer_folds is not None
-    labels, groups = rows.labels[split.dev], _some(rows.groups, split.dev)
-    test = source.test or _subset(rows, split.test)
+    rows = source.rows
+    dev = replace(rows, X=None).take(split.dev)
+    withheld = rows.take(split.test) if source.test is None else source.test
+    scored = withheld if design.withholds else dev
 
-    dev = _label_table(labels, groups)
-    for part, folds in enumerate(split.folds):
-        dev[f"fold_{part}"] = folds.numbers
-    files = folder.write(_file(key, "dev-labels.parquet"), table_bytes(dev, **source.details))
-    X = rows.X if len(split.dev) == len(rows.labels) else take(rows.X, split.dev)
+    folds = {f"fold_{part}": each.numbers for part, each in enumerate(split.folds)}
+    labels = table_bytes(_label_table(dev).assign(**folds), **source.details.as_json())
+    files = folder.write(_file(key, "dev-labels.parquet"), labels)
+    X = rows.X if len(dev) == len(rows) else take(rows.X, split.dev)
     if vault.protected and isinstance(X, pd.DataFrame | pd.Series):
         X = X.reset_index(drop=True)  # its gaps would tell where the test rows stood
     files |= folder.write(_file(key, "dev-features.parquet"), partial(encode, X))
     del X
-    files |= vault.write(_file(key, "index.vault"), _index(source, split, test, nested))
-    if not nested:
-        for name, content in (("test-features.vault", test.X), ("test-target.vault", test.y)):
+    files |= vault.write(_file(key, "index.vault"), _index(source, dev, scored))
+    if design.withholds:
+        y = withheld.y if source.given_y is None else take(source.given_y, withheld.positions)
+        for name, content in (("test-features.vault", withheld.X), ("test-target.vault", y)):
             stream = io.BytesIO()
             encode(content, stream)
             files |= vault.write(_file(key, name), stream.getbuffer())
 
-    test_hashes = source.hashes[-1] if source.test else source.hashes[0][split.test]
-    notes = split_notes(
-        rows.labels, split, source.hashes[0], test.labels, test_hashes, groups, test.groups
-    )
-    scored_groups = groups if nested else test.groups
-    entry = folder.ledger.append(
-        "seal",
+    notes = split_notes(dev, withheld, split, source.hashes[0], source.test_hashes(split))
+    entry = Seal(
         dataset=source.name,
         key=key,
         fingerprint=fingerprint,
         design=asdict(design),
         ordered=source.order is not None,
         own_test=source.test is not None,
-        classes=np.unique(labels).tolist(),
+        classes=np.unique(dev.y).tolist(),
         features=_width(rows.X),
-        rows=sum(len(part.labels) for part in source.parts),
-        dev_rows=len(labels),
-        test_rows=len(labels if nested else test.labels),
+        rows=sum(map(len, source.parts)),
+        dev_rows=len(dev),
+        test_rows=len(scored),
         groups=None if rows.groups is None else len(pd.unique(rows.groups)),
-        test_groups=None if scored_groups is None else len(pd.unique(scored_groups)),
-        citation=source.details.get("citation"),
-        notes=[{"code": note.code, "message": note.message} for note in (*notes, *source.notes)],
+        test_groups=None if scored.groups is None else len(pd.unique(scored.groups)),
+        citation=source.details.citation,
+        notes=[Remark(code=note.code, message=note.message) for note in (*notes, *source.notes)],
         private_files=files,
     )
-    return Sealed(folder, entry)
+    folder.ledger.append(entry)
 
 
 def _concealed(fingerprint: dict[str, str], vault: Vault) -> dict[str, str]:
@@ -226,39 +214,32 @@ def _concealed(fingerprint: dict[str, str], vault: Vault) -> dict[str, str]:
     }
 
 
-def _index(source: Source, split: Split, test: Labelled, nested: bool) -> bytes:
+def _index(source: Source, dev: Sample, scored: Sample) -> bytes:
     """Return which rows went where, the labels to score, and how the history knows the data."""
-    rows = source.rows
-    if nested:
-        table = _label_table(rows.labels, rows.groups).assign(row=rows.positions, scored=True)
-    else:
-        # The development rows repeat the first test row's label and group, to keep one type.
-        first = np.concatenate([np.arange(len(test.labels)), np.zeros(len(split.dev), int)])
-        table = _label_table(test.labels[first], _some(test.groups, first))
-        table["row"] = np.concatenate([test.positions, rows.positions[split.dev]])
-        table["scored"] = np.arange(len(table)) < len(test.labels)
-    signatures = [Signature.of(*((part.X, part.labels) for part in source.parts))]
+    others = dev.positions[:0] if scored is dev else dev.positions
+    # The development rows repeat the first test row's label and group, to keep one type.
+    first = np.concatenate([np.arange(len(scored)), np.zeros(len(others), int)])
+    table = _label_table(replace(scored, X=None).take(first))
+    table["row"] = np.concatenate([scored.positions, others])
+    table["scored"] = np.arange(len(table)) < len(scored)
+    signatures = [Signature.of(*((part.X, part.y) for part in source.parts))]
     if source.test is not None:  # a benchmark's test set is spent whatever trained the models
-        signatures.append(Signature.of((test.X, test.labels)))
+        signatures.append(Signature.of((scored.X, scored.y)))
     return table_bytes(table, signatures=[[each.label_counts, each.columns] for each in signatures])
 
 
-def _label_table(labels: NDArray[Any], groups: NDArray[Any] | None) -> pd.DataFrame:
-    table = pd.DataFrame({"label": labels})
-    if groups is not None:
-        table["group"] = pd.Series(groups).infer_objects()
+def _label_table(sample: Sample) -> pd.DataFrame:
+    table = pd.DataFrame({"label": sample.y})
+    if sample.groups is not None:
+        table["group"] = pd.Series(sample.groups).infer_objects()
         if table["group"].dtype == object:
             table["group"] = table["group"].astype(str)
     return table
 
 
-def _subset(rows: Labelled, chosen: NDArray[np.intp]) -> Labelled:
-    X, y = take(rows.X, chosen), take(rows.y, chosen)
-    return Labelled(X, y, rows.labels[chosen], rows.positions[chosen], _some(rows.groups, chosen))
-
-
-def _some(values: NDArray[Any] | None, chosen: NDArray[np.intp]) -> NDArray[Any] | None:
-    return None if values is None else values[chosen]
+def _sample(table: pd.DataFrame) -> Sample:
+    groups = np.asarray(table["group"]) if "group" in table else None
+    return Sample(plain_labels(table["label"]), table["row"].to_numpy(), groups)
 
 
 def _width(X: Any) -> int:

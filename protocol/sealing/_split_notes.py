@@ -5,25 +5,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from protocol.core._notes import Note
+from protocol.core._rows import Sample
+from protocol.sealing._designs import Split
 from protocol.sealing._fingerprint import Hashes
-from protocol.sealing._splits import Split
 
 
 def split_notes(
-    labels: NDArray[Any],
-    split: Split,
-    hashes: Hashes,
-    test_labels: NDArray[Any],
-    test_hashes: Hashes,
-    dev_groups: NDArray[Any] | None,
-    test_groups: NDArray[Any] | None,
+    dev: Sample, test: Sample, split: Split, hashes: Hashes, test_hashes: Hashes
 ) -> Iterator[Note]:
-    """Yield the notes on one split. `labels` and `hashes` are those of the rows that were split."""
-    counts = pd.Series(labels[split.dev]).value_counts().sort_index()
-    tested = set(np.unique(test_labels).tolist())
+    """Yield the notes on one split. `hashes` are those of all the rows that were split."""
+    counts = pd.Series(dev.y).value_counts().sort_index()
+    tested = set(np.unique(test.y).tolist())
     single = [label for label in counts.index[counts == 1] if label not in tested]
     if single:
         where = "It goes to development" if tested else "The fold that tests it cannot learn it"
@@ -43,14 +37,14 @@ def split_notes(
         )
     copies = int(np.isin(test_hashes, hashes[split.dev]).sum())
     yield from _copies(copies, len(test_hashes), "among the development rows")
-    if dev_groups is None:
+    if dev.groups is None:
         return
-    if test_groups is None:
+    if test.groups is None:
         yield Note(
             "test-without-groups",
             "The test set came without groups, so its intervals treat its rows as independent.",
         )
-    elif shared := len(set(dev_groups.tolist()) & set(test_groups.tolist())):
+    elif shared := len(set(dev.groups.tolist()) & set(test.groups.tolist())):
         yield Note(
             "groups-on-both-sides",
             f"{shared} groups have rows in both the development data and the given test set, so "

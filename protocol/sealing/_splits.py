@@ -1,45 +1,37 @@
-"""Choose the test rows and the validation folds.
+"""Draw test rows and validation folds.
 
-The draws use `RandomState`, whose streams NumPy keeps fixed, and no scikit-learn splitter, so
-that one seed gives one split under every version. Those splitters also refuse rare classes and
-can leave a grouped fold empty.
+No scikit-learn splitter is used, so that one seed gives one split under every version. Those
+splitters also refuse rare classes and can leave a grouped fold empty.
 """
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from protocol.core._rows import Index, Sample
 from protocol.errors import InputError
 
-Index = NDArray[np.intp]
-
-_TRAIN_ONLY, _OUTER_TEST = -1, -2
+_TRAIN_ONLY, _OUTER_TEST, _UNUSED = -1, -2, -3
 _GROUPED_DRAWS = 50
 
 
 @dataclass(frozen=True)
-class Design:
-    """How a dataset is split. `outer_folds` is None unless the design is nested."""
-
-    seed: int
-    test_size: float
-    folds: int
-    outer_folds: int | None = None
-
-
-@dataclass(frozen=True)
 class Folds:
-    """Validation folds over the development rows: one number a row.
-
-    Nested cross-validation has one `Folds` for each outer fold, whose own rows are `held_out`.
-    """
+    """Validation folds over the development rows, for one outer split: one number a row."""
 
     numbers: NDArray[np.int32]
     forward: bool = False
+
+    @classmethod
+    def around(cls, held_out: NDArray[np.bool_], inner: NDArray[np.int32]) -> Self:
+        """Return folds that leave some rows out, for the outer split to test."""
+        numbers = np.full(len(held_out), _OUTER_TEST, np.int32)
+        numbers[~held_out] = inner
+        return cls(numbers)
 
     @property
     def count(self) -> int:
@@ -48,89 +40,57 @@ class Folds:
     @property
     def train(self) -> Index:
         """The rows that the final model is fitted on."""
-        return np.flatnonzero(self.numbers != _OUTER_TEST)
+        return np.flatnonzero(self.numbers >= _TRAIN_ONLY)
 
     @property
     def held_out(self) -> Index:
         return np.flatnonzero(self.numbers == _OUTER_TEST)
 
+    def only(self, kept: Index) -> Self:
+        """Return these folds without the use of any other row."""
+        numbers = np.full_like(self.numbers, _UNUSED)
+        numbers[kept] = self.numbers[kept]
+        return type(self)(numbers, self.forward)
+
     def pairs(self) -> list[tuple[Index, Index]]:
         """Return the training and validation rows of each fold."""
-        usable, pairs = self.numbers != _OUTER_TEST, []
+        usable, pairs = self.numbers >= _TRAIN_ONLY, []
         for fold in range(self.count):
             train = self.numbers < fold if self.forward else self.numbers != fold
             pairs.append((np.flatnonzero(train & usable), np.flatnonzero(self.numbers == fold)))
         return pairs
 
 
-@dataclass(frozen=True)
-class Split:
-    """Positions of the development and test rows, and the folds over the former."""
-
-    dev: Index
-    test: Index
-    folds: list[Folds]
-
-
-def make_split(
-    y: NDArray[Any],
-    design: Design,
-    *,
-    groups: NDArray[Any] | None = None,
-    order: NDArray[Any] | None = None,
-    own_test: bool = False,
-) -> Split:
-    """Split rows by `design`. With `own_test`, or when nested, every row is for development."""
-    nested = design.outer_folds is not None
-    if order is not None and groups is not None:
-        raise InputError("`order` and `groups` cannot be used together. Keep the one that matters.")
-    if nested and (order is not None or own_test):
-        key = "order" if order is not None else "test"
-        raise InputError(f'The design "nested-cv" cannot be used with `{key}`. Use "holdout".')
-    labels = _numbered(y)
-    units = np.arange(len(y)) if groups is None else _numbered(groups)
-    held = np.zeros(len(y), bool)
-    if not (nested or own_test):
-        draw = random_stream(design.seed, 0)
-        if order is not None:
-            held = _time_blocks(order, [1 - design.test_size]) == 1
-        elif groups is not None:
-            held = _pick_groups(labels, units, design.test_size, draw)
-        else:
-            held = _pick(labels, design.test_size, draw)
-        if not held.any():
-            raise InputError(
-                "There are too few rows or groups for a test set: every class must keep one for "
-                "development. Check the target and the groups, or add data."
-            )
-    dev = np.flatnonzero(~held)
-    if len(np.unique(labels[dev])) < 2:
-        raise InputError("The development rows hold one class only. Lower test_size or add data.")
-    labels, units = _numbered(labels[dev]), units[dev]
-    kind = "rows" if groups is None else "groups"
+def held_out(
+    sample: Sample, order: NDArray[Any] | None, share: float, draw: np.random.RandomState
+) -> NDArray[np.bool_]:
+    """Pick `share` of the rows: the latest, whole groups, or in proportion from each class."""
     if order is not None:
-        folds = [_forward_folds(order[dev], design.folds)]
-    elif design.outer_folds is None:
-        folds = [
-            Folds(_deal(labels, units, design.folds, random_stream(design.seed, 1), kind, "folds"))
-        ]
-    else:
-        draw = random_stream(design.seed, 2)
-        outer = _deal(labels, units, design.outer_folds, draw, kind, "outer_folds")
-        folds = []
-        for fold in range(design.outer_folds):
-            numbers, inner = np.full(len(y), _OUTER_TEST, np.int32), outer != fold
-            numbers[inner] = _deal(labels[inner], units[inner], design.folds, draw, kind, "folds")
-            folds.append(Folds(numbers))
-    return Split(dev, np.flatnonzero(held), folds)
+        return np.asarray(_time_blocks(order, [1 - share]) == 1)
+    if sample.groups is not None:
+        return _pick_groups(numbered(sample.y), numbered(sample.groups), share, draw)
+    return _pick(numbered(sample.y), share, draw)
 
 
-def random_stream(*key: int) -> np.random.RandomState:
-    """Return the stream that a seed and a purpose stand for, under every version of NumPy."""
-    return np.random.RandomState(np.random.SeedSequence(list(key)).generate_state(4))
+def shuffled(sample: Sample, blocks: NDArray[Any], draw: np.random.RandomState) -> NDArray[Any]:
+    """Shuffle the labels inside each block: whole groups if each has one, else inside groups."""
+    y = sample.y
+    if sample.groups is None:
+        return y[_permutation_within(blocks, draw)]
+    units = numbered(sample.groups)
+    first = np.unique(units, return_index=True)[1]
+    if (y[first][units] == y).all():
+        return np.asarray(y[first][_permutation_within(blocks[first], draw)][units])
+    return y[_permutation_within(units, draw)]
 
 
-def _numbered(values: NDArray[Any]) -> Index:
+def _permutation_within(blocks: NDArray[Any], draw: np.random.RandomState) -> Index:
+    order = np.empty(len(blocks), np.intp)
+    order[np.argsort(blocks, kind="stable")] = np.lexsort((draw.permutation(len(blocks)), blocks))
+    return order
+
+
+def numbered(values: NDArray[Any]) -> Index:
     """Number values by first appearance, so that renaming them changes no split."""
     return np.asarray(pd.factorize(values)[0])
 
@@ -168,11 +128,13 @@ def _pick_groups(
     return min((_pick(strata, share, draw)[groups] for _ in range(_GROUPED_DRAWS)), key=misfit)
 
 
-def _deal(
-    labels: Index, units: Index, folds: int, draw: np.random.RandomState, kind: str, key: str
-) -> NDArray[np.int32]:
-    """Deal rows, or whole groups, to folds so that each gets its share of every class."""
-    units = _numbered(units)
+def deal(sample: Sample, folds: int, draw: np.random.RandomState, key: str) -> NDArray[np.int32]:
+    """Deal rows, or whole groups, to folds so that each gets its share of every class.
+
+    The sample's labels are `numbered`, and `key` is the setting that gave the number of folds.
+    """
+    labels, kind = sample.y, "rows" if sample.groups is None else "groups"
+    units = np.arange(len(sample)) if sample.groups is None else numbered(sample.groups)
     count = int(units.max()) + 1
     if count < folds:
         raise InputError(
@@ -217,6 +179,6 @@ def _time_blocks(order: NDArray[Any], cuts: list[float]) -> Index:
     return np.searchsorted(starts, moment, side="right")
 
 
-def _forward_folds(order: NDArray[Any], folds: int) -> Folds:
+def forward_folds(order: NDArray[Any], folds: int) -> Folds:
     blocks = _time_blocks(order, [(fold + 1) / (folds + 1) for fold in range(folds)])
     return Folds((blocks + _TRAIN_ONLY).astype(np.int32), forward=True)

@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from protocol.errors import InputError, SealedError
+from protocol.sealing._events import Create
 from protocol.sealing._folder import Folder
 from protocol.sealing._format import damaged, parse_versioned, versioned
 
@@ -39,9 +40,8 @@ class Vault:
     @property
     def protected(self) -> bool:
         """Whether the study has a passphrase, or will have one once it is created."""
-        if created := self._folder.ledger.find("create"):
-            return bool(created[0]["passphrase"])
-        return self._passphrase is not None
+        folder = self._folder
+        return folder.has_passphrase if folder.ledger.entries else self._passphrase is not None
 
     @property
     def locked(self) -> bool:
@@ -56,7 +56,7 @@ class Vault:
             self._key = self._derive(salt)
             content = {"salt": salt.hex(), "check": _check(self._key)}
         stored = self._folder.write(KEY_FILE, versioned(content).encode())
-        self._folder.ledger.append("create", passphrase=self.protected, private_files=stored)
+        self._folder.ledger.append(Create(passphrase=self.protected, private_files=stored))
 
     def unlock(self) -> None:
         """Raise unless the key is at hand, or has yet to be made."""

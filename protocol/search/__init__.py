@@ -5,13 +5,12 @@ Searches and final fits are cut into tasks (`_trials`, `_fits`). `execution` run
 """
 
 from protocol.search._baselines import BASELINES, baseline, baseline_limit, check_baseline
-from protocol.search._fits import Fit, Prediction, fitted_model, run_fits
-from protocol.search._model import Model, Rows, seed_parameters
+from protocol.search._fits import Fit, fitted_model, run_fits
+from protocol.search._model import Model, Params, Rows, seed_parameters
 from protocol.search._problems import model_problems
-from protocol.search._scoring import MetricScorer, scorer_for, scores_pairs
+from protocol.search._scoring import MetricScorer, scorer_for
 from protocol.search._spaces import candidates, on_edge, space_text, value_range
-from protocol.search._task import is_passing
-from protocol.search._threshold import choose_threshold
+from protocol.search._task import Result, error_text, is_passing
 from protocol.search._traits import uses_seed
 from protocol.search._trials import Search, Trial, best, count_fits, run_searches
 from protocol.search.execution._packing import Packer
@@ -24,7 +23,8 @@ __all__ = [
     "MetricScorer",
     "Model",
     "Packer",
-    "Prediction",
+    "Params",
+    "Result",
     "Rows",
     "Search",
     "Trial",
@@ -34,7 +34,7 @@ __all__ = [
     "best",
     "candidates",
     "check_baseline",
-    "choose_threshold",
+    "error_text",
     "count_fits",
     "fitted_model",
     "is_passing",
@@ -44,7 +44,6 @@ __all__ = [
     "run_fits",
     "run_searches",
     "scorer_for",
-    "scores_pairs",
     "seed_parameters",
     "space_text",
     "uses_seed",

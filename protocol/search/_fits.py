@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,9 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline
 
+from protocol.core._classes import Classes
+from protocol.core._predictions import Predictions
+from protocol.core._rows import row_count, take
 from protocol.search._conditions import convergence_warnings, steady_conditions
 from protocol.search._intake import intake_steps
 from protocol.search._model import (
@@ -23,18 +27,18 @@ from protocol.search._model import (
     seed_parameters,
 )
 from protocol.search._preprocess import fit_preprocessing, treatment
-from protocol.search._task import Predicted, Result, Unit
+from protocol.search._task import Result, Unit
 from protocol.search._traits import uses_seed
-from protocol.search.execution._jobs import Job, make_fold, n_rows
+from protocol.search.execution._jobs import Job, make_fold
 from protocol.search.execution._workers import Workers
-from protocol.search.sharing._steps import take
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
     """Fit on the `train` positions of `rows` (None: all) with each seed, and predict `new`.
 
-    `new` is positions in `rows`, or other `Rows`. No label outside `train` leaves this process.
+    `new` is positions too, in `new_rows` if those are others. No label outside `train` leaves this
+    process. The `classes` are by default those of `y`.
     """
 
     rows: Rows
@@ -44,47 +48,25 @@ class Fit:
     params: Params
     seeds: Sequence[int | None]
     new: Any
-
-
-@dataclass(frozen=True, eq=False)
-class Prediction:
-    """`labels` by seed and row, and `scores` by seed, row and class, if the model has any.
-
-    Scores are `probabilities`, or else decision values. There is one seed if all predict alike,
-    and none after an `error`.
-    """
-
-    seeds: list[int | None]
-    classes: Any
-    labels: Any
-    scores: Any
-    probabilities: bool
-    seconds: float
-    error: str | None = None
-    converged: bool = True
+    new_rows: Rows | None = None
+    classes: Classes | None = None
 
 
 def run_fits(
-    fits: Sequence[Fit],
-    workers: Workers,
-    *,
-    on_prediction: Callable[[int, Prediction], None] | None = None,
-) -> list[Prediction]:
-    """Return each fit's prediction, or hand it to `on_prediction` as it ends and return none."""
-    kept: dict[int, Prediction] = {}
+    fits: Sequence[Fit], workers: Workers, on_result: Callable[[int, Result], None]
+) -> None:
+    """Hand over each fit's `Predictions` as it ends; they have one seed if all predict alike."""
     total, finished = sum(len(fit.seeds) for fit in fits), 0
 
-    def finish(index: int, prediction: Prediction) -> None:
+    def finish(index: int, result: Result) -> None:
         nonlocal finished
-        (on_prediction or kept.__setitem__)(index, prediction)
+        on_result(index, result)
         finished += len(fits[index].seeds)
         workers.report(finished, total)
 
     workers.report(0, total)
-    workers.run(
-        [_Seeds(index, fit, workers.share_work, finish).job() for index, fit in enumerate(fits)]
-    )
-    return [kept[index] for index in sorted(kept)]
+    seeded = (_Seeds(fit, workers.share_work, partial(finish, at)) for at, fit in enumerate(fits))
+    workers.run([each.job() for each in seeded])
 
 
 class _Seeds:
@@ -95,13 +77,9 @@ class _Seeds:
     two differ, as they do when it has a source of randomness of its own.
     """
 
-    def __init__(
-        self, index: int, fit: Fit, share_work: bool, finish: Callable[[int, Prediction], None]
-    ) -> None:
-        self._index, self._fit, self._finish = index, fit, finish
-        self._y = np.asarray(fit.y)
-        self._new_rows, new = (fit.new, None) if isinstance(fit.new, Rows) else (fit.rows, fit.new)
-        self._fold = make_fold(fit.rows, fit.train, self._new_rows, new)
+    def __init__(self, fit: Fit, share_work: bool, finish: Callable[[Result], None]) -> None:
+        self._fit, self._finish, self._new_rows = fit, finish, fit.new_rows or fit.rows
+        self._fold = make_fold(fit.rows, fit.train, self._new_rows, fit.new)
         self._results: dict[int, Result] = {}
         self._wanted, self._on_trial = len(fit.seeds), False
         if share_work and self._wanted > 1:
@@ -114,8 +92,9 @@ class _Seeds:
         """Return the job for the seeds that are wanted and not yet fitted."""
         fit, numbers = self._fit, range(len(self._results), self._wanted)
         groups = [[Unit(number, fit.params, fit.seeds[number])] for number in numbers]
+        rows = (fit.rows, self._new_rows, self._fold, np.asarray(fit.y))
         return Job(
-            fit.rows, self._new_rows, self._fold, self._y, fit.model, groups, None, 0, self._deliver
+            *rows, fit.model, groups, None, 0, self._deliver, fit.classes or Classes.of(fit.y)
         )
 
     def _deliver(self, results: dict[int, Result]) -> list[Job]:
@@ -123,33 +102,18 @@ class _Seeds:
         if len(self._results) < self._wanted:
             return []
         ordered = [self._results[number] for number in range(self._wanted)]
-        if self._on_trial and not any(result.error for result in ordered):
-            values = [result.value for result in ordered]
-            if values[0].drew or not _all_alike(values):
+        if not (result := next((each for each in ordered if each.error), None)):
+            values = [each.value for each in ordered]
+            alike = all(values[0].equals(each) for each in values[1:])
+            if self._on_trial and (ordered[0].drew or not alike):
                 self._wanted, self._on_trial = len(self._fit.seeds), False
                 return [self.job()]
+            values = values[:1] if alike else values
+            stacked = Predictions.stack(values, [s or 0 for s in self._fit.seeds[: len(values)]])
+            result = Result(stacked, 0.0, converged=all(each.converged for each in ordered))
         self._results = {}
-        self._finish(self._index, self._prediction(ordered))
+        self._finish(result)
         return []
-
-    def _prediction(self, results: list[Result]) -> Prediction:
-        classes = np.unique(self._y[self._fold.train])
-        seconds = sum(result.seconds for result in results)
-        if error := next((result.error for result in results if result.error), None):
-            labels = np.empty((0, len(self._fold.new)), classes.dtype)
-            return Prediction([], classes, labels, None, False, seconds, error)
-        values = [result.value for result in results]
-        values = values[:1] if _all_alike(values) else values
-        scored = all(each.scores is not None and not np.isnan(each.scores).any() for each in values)
-        return Prediction(
-            seeds=list(self._fit.seeds[: len(values)]),
-            classes=classes,
-            labels=np.stack([_as_classes(each.labels, classes) for each in values]),
-            scores=np.stack([each.scores for each in values]) if scored else None,
-            probabilities=scored and values[0].probabilities,
-            seconds=seconds,
-            converged=all(result.converged for result in results),
-        )
 
 
 def _takes_seed(fit: Fit) -> bool:
@@ -157,21 +121,6 @@ def _takes_seed(fit: Fit) -> bool:
         return bool(seed_parameters(configured(fit.model.estimator, fit.params, None)))
     except Exception:
         return False  # Its fit will fail too, and say why.
-
-
-def _all_alike(values: list[Predicted]) -> bool:
-    first = values[0]
-    return all(
-        np.array_equal(each.labels, first.labels) and np.array_equal(each.scores, first.scores)
-        for each in values[1:]
-    )
-
-
-def _as_classes(labels: Any, classes: Any) -> Any:
-    """Give labels the type of the classes, such as 1 for 1.0, unless that would change one."""
-    if labels.dtype != classes.dtype and set(labels.tolist()) <= set(classes.tolist()):
-        return labels.astype(classes.dtype)
-    return labels
 
 
 def fitted_model(
@@ -186,7 +135,7 @@ def fitted_model(
     stream: int = 0,
 ) -> Any:
     """Fit on all rows, exactly as `run_fits` does. The result takes raw columns."""
-    y, everything = np.asarray(y), np.arange(n_rows(rows))
+    y, everything = np.asarray(y), np.arange(row_count(rows.X))
     how, stage = (
         treatment(model, rows.kinds, sparse.issparse(rows.X)),
         Stage(model.estimator, params),

@@ -1,66 +1,16 @@
-"""Ask a fitted model for labels and scores, and turn them into a fold's score."""
+"""Turn a fitted model's answers into a fold's score."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.metrics import check_scoring, get_scorer, get_scorer_names
 
+from protocol.core._asking import ask_labels, ask_scores
+from protocol.core._classes import Classes
 from protocol.core._metrics import METRICS
 from protocol.errors import InputError, suggestion
-
-
-def label_codes(labels: Any, classes: Any) -> NDArray[np.intp]:
-    """Give each label's position in `classes`, or -1. The label 1.0 is the class 1."""
-    position = {label: code for code, label in enumerate(np.asarray(classes).tolist())}
-    values = np.asarray(labels).tolist()
-    return np.fromiter((position.get(label, -1) for label in values), np.intp, len(values))
-
-
-def predicted_labels(model: Any, X: Any, n_rows: int, classes: Any) -> NDArray[Any]:
-    """Predict, and refuse an answer that would silently count as all wrong."""
-    labels = np.asarray(model.predict(X))
-    if labels.shape not in ((n_rows,), (n_rows, 1)):
-        raise ValueError(f"predict gave shape {labels.shape} for {n_rows} rows, not one label each")
-    labels = labels.ravel()
-    known = set(np.asarray(classes).tolist())
-    if labels[0] not in known and known.isdisjoint(labels.tolist()):
-        raise ValueError(
-            f"predict gave {labels[:1].tolist()[0]!r}, but the labels are such as "
-            f"{np.asarray(classes).tolist()[0]!r}; it must give the labels that fit was given"
-        )
-    return labels
-
-
-def class_scores(model: Any, X: Any, n_rows: int, classes: Any) -> NDArray[np.float64] | None:
-    """Give a column of probabilities, else of decision values, for each class; None if neither."""
-    if hasattr(model, "predict_proba"):
-        values, unseen = np.asarray(model.predict_proba(X), dtype=float), 0.0
-    elif hasattr(model, "decision_function"):
-        values = np.asarray(model.decision_function(X), dtype=float)
-        if values.shape in ((n_rows,), (n_rows, 1)):
-            values = np.column_stack([-values, values])
-        elif scores_pairs(model):
-            return None
-        unseen = values.min() - 1
-    else:
-        return None
-    columns = label_codes(getattr(model, "classes_", classes), classes)
-    if values.shape != (n_rows, len(columns)) or (columns < 0).any():
-        return None
-    scores = np.full((n_rows, len(classes)), unseen)
-    scores[:, columns] = values
-    return scores
-
-
-def scores_pairs(model: Any) -> bool:
-    """Tell decision values for pairs of classes, of which three classes also have three."""
-    return any(
-        key.endswith("decision_function_shape") and value == "ovo"
-        for key, value in model.get_params(deep=True).items()
-    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,29 +22,25 @@ class MetricScorer:
     positive: Any = None
 
     @cached_property
-    def _positive_code(self) -> int | None:
-        return None if self.positive is None else int(label_codes([self.positive], self.classes)[0])
+    def _classes(self) -> Classes:
+        return Classes(np.asarray(self.classes).tolist(), self.positive)
 
     def __call__(self, estimator: Any, X: Any, y: Any) -> float:
-        metric = METRICS[self.metric]
-        scores = None
+        metric, classes = METRICS[self.metric], self._classes
         if metric.needs == "labels":
-            labels = predicted_labels(estimator, X, len(y), self.classes)
-            predicted = label_codes(labels, self.classes)
+            predicted = ask_labels(estimator, X, classes)
         else:
-            if metric.needs == "scores" or hasattr(estimator, "predict_proba"):
-                scores = class_scores(estimator, X, len(y), self.classes)
-            if scores is None or np.isnan(scores).any():
-                raise ValueError(f"{self.metric} needs {metric.needs} for every row and class")
-            predicted = scores.argmax(axis=1)
-        truth = label_codes(y, self.classes)
-        value = metric.score(truth, predicted, scores, len(self.classes), self._positive_code)
+            predicted = ask_scores(estimator, X, classes, metric.needs, lambda rows: rows)
+        scores = predicted.require(metric.needs).scores
+        truth, labels = classes.codes(y), classes.codes(predicted.labels[0])
+        scores = None if scores is None else scores[0]
+        value = metric.score(truth, labels, scores, len(classes), classes.positive)
         if np.isnan(value):
             raise ValueError(
                 f"{self.metric} is undefined on this fold, which holds {len(set(truth))} of "
-                f"{len(self.classes)} classes; use fewer folds or another metric"
+                f"{len(classes)} classes; use fewer folds or another metric"
             )
-        return float(value if metric.greater_is_better else -value)
+        return float(metric.sign * value)
 
 
 def scorer_for(scoring: Any, estimator: Any, classes: Any) -> Any:

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
+from protocol.core._classes import AnswerError, Classes
 from protocol.search._model import Model, Params
 
 
@@ -34,7 +35,7 @@ class Unit:
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """Fit each unit and score it, or without a scorer predict. A group's units may share a fit.
+    """Fit each unit and score it, or else predict `classes`. A group's units may share a fit.
 
     `stream` seeds the global generators for a unit that has no seed.
     """
@@ -48,6 +49,7 @@ class Task:
     stream: int
     share_work: bool
     sklearn_config: dict[str, Any]
+    classes: Classes | None = None
 
     @property
     def numbers(self) -> list[int]:
@@ -56,23 +58,17 @@ class Task:
 
 
 @dataclass(frozen=True, eq=False)
-class Predicted:
-    """What one fit predicts. `drew` tells whether it drew from a global generator."""
-
-    labels: Any
-    scores: Any
-    probabilities: bool
-    drew: bool
-
-
-@dataclass(frozen=True, eq=False)
 class Result:
-    """A unit's score or `Predicted`, or else the reason why it has none."""
+    """A unit's score or `Predictions`, or else the reason why it has none.
+
+    `drew` tells whether a fit that predicts drew from a global generator.
+    """
 
     value: Any
     seconds: float
     error: str | None = None
     converged: bool = True
+    drew: bool = False
 
 
 @dataclass
@@ -91,6 +87,8 @@ class Outcome:
 
 def error_text(error: BaseException) -> str:
     """Describe an exception in one line of bounded length."""
+    if isinstance(error, AnswerError):
+        return str(error)
     name = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__
     return " ".join(f"{name}: {error}".split())[:1000]
 

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from protocol.core._rows import row_count
 from protocol.search._model import Model, Params, Rows, stages
 from protocol.search._task import Fold, Result, Unit
 from protocol.search._traits import uses_seed
-from protocol.search.execution._jobs import Job, make_fold, n_rows
+from protocol.search.execution._jobs import Job, make_fold
 from protocol.search.execution._workers import Workers
 from protocol.search.sharing._shortcuts import shortcut_for
 from protocol.search.sharing._tokens import token
@@ -140,7 +141,7 @@ class _Planner:
         for candidate, params in enumerate(search.candidates):
             family = _family(search.model, params) if share_work else None
             alike = share_work and len(seeds) > 1
-            alike = alike and not uses_seed(search.model, params, n_rows(search.rows))
+            alike = alike and not uses_seed(search.model, params, row_count(search.rows.X))
             for same in [seeds] if alike else [[seed] for seed in seeds]:
                 self._fits.append(((family or candidate, same[0]), candidate, same))
 

@@ -1,18 +1,16 @@
 """Many tests at once: corrections, and what happens without one."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special, stats
 
 from protocol.core._metrics import Floats
+from protocol.core._options import Correction
 from protocol.errors import InputError
 from protocol.stats import _checks as check
-
-Correction = Literal["bonferroni", "holm", "sidak", "bh"]
-CORRECTIONS = get_args(Correction)
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ def adjust(
     values = check.array("pvalues", pvalues, 0)
     if ((values < 0) | (values > 1)).any():
         raise InputError("pvalues must be from 0 to 1.")
-    check.choice("correction", method, CORRECTIONS)
+    check.choice("correction", method, get_args(Correction))
     listed = len(values)
     size = listed if family_size is None else check.count("family_size", family_size, low=listed)
     if listed == 0:

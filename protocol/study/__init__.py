@@ -1,1 +1,1 @@
-"""The plan, the order of the steps, and the public classes."""
+"""The public classes, over `plan`, `identity`, `steps` and `record`."""

@@ -18,9 +18,11 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
+from protocol.core._rows import Container
 from protocol.errors import InputError, refuse
 from protocol.search import (
     Model,
+    Params,
     Rows,
     Search,
     Trial,
@@ -39,7 +41,7 @@ class _InputTypeError(InputError, TypeError):
     """Every fit raised `TypeError`, which scikit-learn's conventions keep for the caller."""
 
 
-def _delegate_has(method: str) -> Callable[[Any], bool]:
+def _delegate_has(method: str) -> Callable[["SealedClassifier"], bool]:
     return lambda self: hasattr(getattr(self, "best_estimator_", self.estimator), method)
 
 
@@ -82,7 +84,7 @@ class SealedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: BaseEstimator,
         space: Any = None,
         *,
         split: Any = None,
@@ -105,7 +107,7 @@ class SealedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
         self.share_work = share_work
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Container, y: Container, groups: Any = None) -> Self:
         """Search on the folds, then refit on all the rows. `groups` is passed to `cv`."""
         refuse(self._problems())
         if self.split is not None:
@@ -146,7 +148,7 @@ class SealedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
             problems.append("split must be what protocol.seal returns. Pass other folds as cv.")
         return problems
 
-    def _search(self, X: Any, y: Any, groups: Any) -> Search:
+    def _search(self, X: Container, y: Container, groups: Any) -> Search:
         X, y = _checked(X, y)
         seed = self.random_state
         if not isinstance(seed, Integral):
@@ -171,7 +173,7 @@ class SealedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
         scorer = scorer_for(self.scoring, estimator, np.unique(y))
         return Search(Rows("X", X), y, folds, model, tried, [None], scorer, stream=seed)
 
-    def _seeded(self, estimator: Any, params: dict[str, Any], seed: int) -> list[dict[str, Any]]:
+    def _seeded(self, estimator: BaseEstimator, params: Params, seed: int) -> list[Params]:
         """Seed the estimators that a candidate puts in, and repeat it for each searched seed."""
         params = {
             key: _with_seed(value, seed) if _is_estimator(value) else value
@@ -183,32 +185,32 @@ class SealedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
         seeds = range(seed, seed + (self.search_seeds if keys else 1))
         return [params | dict.fromkeys(keys, each % 2**32) for each in seeds]
 
-    def _best_for(self, X: Any) -> Any:
+    def _best_for(self, X: Container) -> BaseEstimator:
         if self.split is not None:
             self.split._refuse_sealed(X)
         check_is_fitted(self)
         return self.best_estimator_
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Container) -> Any:
         """Predict labels with the best estimator."""
         return self._best_for(X).predict(X)
 
     @available_if(_delegate_has("predict_proba"))  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: Container) -> Any:
         """Predict probabilities with the best estimator."""
         return self._best_for(X).predict_proba(X)
 
     @available_if(_delegate_has("predict_log_proba"))  # type: ignore[untyped-decorator]
-    def predict_log_proba(self, X: Any) -> Any:
+    def predict_log_proba(self, X: Container) -> Any:
         """Predict the logarithms of probabilities with the best estimator."""
         return self._best_for(X).predict_log_proba(X)
 
     @available_if(_delegate_has("decision_function"))  # type: ignore[untyped-decorator]
-    def decision_function(self, X: Any) -> Any:
+    def decision_function(self, X: Container) -> Any:
         """Return the best estimator's decision values."""
         return self._best_for(X).decision_function(X)
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Container, y: Container) -> float:
         """Score the best estimator by `scoring`, as `GridSearchCV` does."""
         estimator, y = self._best_for(X), column_or_1d(y)
         check_consistent_length(X, y)
@@ -236,11 +238,11 @@ class SealedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
         return tags
 
 
-def _is_estimator(value: Any) -> bool:
+def _is_estimator(value: object) -> bool:
     return hasattr(value, "get_params") and not isinstance(value, type)
 
 
-def _with_seed(estimator: Any, seed: int) -> Any:
+def _with_seed(estimator: BaseEstimator, seed: int) -> BaseEstimator:
     """Return the estimator, or if it has a `random_state` that is None, a copy with `seed`."""
     unset = {key: seed for key, value in seed_parameters(estimator).items() if value is None}
     if unset:
@@ -249,7 +251,7 @@ def _with_seed(estimator: Any, seed: int) -> Any:
     return estimator
 
 
-def _checked(X: Any, y: Any) -> tuple[Any, Any]:
+def _checked(X: Container, y: Container) -> tuple[Container, Container]:
     """Return rows that can be picked by position, and flat labels of at least two classes."""
     if y is None:
         raise InputError("SealedClassifier requires y to be passed, but the target y is None.")

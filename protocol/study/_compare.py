@@ -7,10 +7,11 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from protocol.analysis import Options, analyse_external, metric_of
+from protocol.analysis import analyse_external, metric_of
 from protocol.core._notes import Note
+from protocol.core._options import Options
 from protocol.data import read_table
-from protocol.errors import InputError
+from protocol.errors import InputError, refuse
 from protocol.study._results import Results
 
 
@@ -79,11 +80,11 @@ def compare(
     else:
         frame = _as_frame(predictions)
     named = metric_of(frame) if metric is None else metric
-    metrics = tuple(named) if isinstance(named, list | tuple) else (str(named),)
-    assumed = metric is None and not metrics
-    options = Options(
-        ("accuracy",) if assumed else metrics, alpha, correction, alternative, margin, prior_odds
-    )
+    assumed = metric is None and not named
+    keys = {"alpha": alpha, "correction": correction, "alternative": alternative, "margin": margin}
+    keys |= {"metric": "accuracy" if assumed else named, "prior_odds": prior_odds}
+    options, problems = Options.read(keys, shares="y_true" in frame)
+    refuse(problems)
     reference = None if reference is None else str(reference)
     tables, long = analyse_external(
         frame,
@@ -97,16 +98,12 @@ def compare(
     if assumed and long.empty:
         message = "The scores are taken as accuracy, where higher is better. If not, set metric."
         notes.append(Note("metric-assumed", message))
-    settings = {
-        "metric": list(options.metrics),
-        "alpha": float(alpha),
-        "correction": correction,
-        "alternative": alternative,
+    if tables.scores["estimate"].max() <= 1:  # or else they are in points
+        refuse(Options.read(keys)[1])
+    settings = options.model_dump() | {
         "compare": compare if isinstance(compare, str) else [list(pair) for pair in compare],
-        "prior_odds": float(prior_odds),
         "reference": tables.scores["model"].iloc[0] if reference is None else reference,
         "positive": None if positive is None else str(positive),
-        "margin": None if margin is None else float(margin),
     }
     return Results._from_tables(replace(tables, notes=notes + tables.notes), long, settings)
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from protocol.core._rows import Container
 from protocol.errors import InputError, SealedError
 from protocol.sealing import row_hashes
 
@@ -21,7 +21,7 @@ class Guard:
         self._key, self._dev, self._sealed = key, dev, np.setdiff1d(test, dev)
         self.lifted = False
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"lifted": False}
 
     @contextmanager
@@ -33,13 +33,13 @@ class Guard:
         finally:
             _being_opened.reset(token)
 
-    def refuse_sealed(self, X: Any) -> None:
+    def refuse_sealed(self, X: Container) -> None:
         if not self.lifted and _being_opened.get() != self._key:
             self._refuse(
                 _hashes(X), "Use split.X_dev; split.unseal({...}) scores all models on them, once."
             )
 
-    def require_dev(self, X: Any) -> None:
+    def require_dev(self, X: Container) -> None:
         hashes = _hashes(X)
         way = "Search on split.X_dev and split.y_dev."
         self._refuse(hashes, way + " To fit on all rows after opening, clone best_estimator_.")
@@ -58,7 +58,7 @@ class Guard:
             raise SealedError(f"X holds {count:,} sealed test rows. {way}")
 
 
-def _hashes(X: Any) -> NDArray[np.uint64]:
+def _hashes(X: Container) -> NDArray[np.uint64]:
     if isinstance(X, str) or not (hasattr(X, "__len__") or hasattr(X, "shape")):
         raise InputError(f"X must hold rows, such as split.X_dev, and is a {type(X).__name__}.")
     return row_hashes(X)

@@ -14,9 +14,9 @@ from protocol.core._notes import Note
 from protocol.errors import InputError
 from protocol.report import Content, format_for, notebook_html, render
 from protocol.sealing import Folder
-from protocol.study._content import content_of, notes_table, predictions_of
-from protocol.study._rounds import Round, rounds_of
-from protocol.study._trial_table import TRIAL_COLUMNS
+from protocol.study.record._content import content_of, notes_table, predictions_of
+from protocol.study.record._rounds import Round, round_number, rounds_of, state_of
+from protocol.study.record._trials import TRIAL_COLUMNS
 
 if TYPE_CHECKING:
     from protocol.analysis import Tables
@@ -74,17 +74,14 @@ class Results:
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read the latest results of the study in a folder. No code of the study is run."""
         folder = Folder.existing(path)
-        rounds = rounds_of(folder)
-        opened = [each for each in rounds if each.results]
-        if not opened:
-            state = {"opening": "was interrupted while it was opened"}.get(
-                rounds[-1].state, f"is {rounds[-1].state} and not opened yet"
-            )
+        if not (opened := [each for each in rounds_of(folder) if each.results]):
+            state = f"is {state_of(folder)} and not opened yet"
+            state = "was interrupted while it was opened" if "opening" in state else state
             raise InputError(
                 f"The study in {path} {state}, so it has no results. Finish it with "
                 "`protocol unseal PLAN`, or by running its script."
             )
-        return cls._from_round(folder, opened[-1], reached=len(rounds))
+        return cls._from_round(folder, opened[-1], reached=round_number(folder))
 
     def save(
         self, path: str | os.PathLike[str], *, table: str | None = None, style: str = "interval"
@@ -109,7 +106,7 @@ class Results:
     def _repr_html_(self) -> str:
         return notebook_html(self._content)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         """Take along the tables that are read on demand, as the folder may be temporary."""
         content = replace(
             self._content,
@@ -133,24 +130,14 @@ class Results:
         cls, folder: Folder, opened: Round, notes: Iterable[Note] = (), reached: int = 1
     ) -> Self:
         """Return a round's results; as exploratory ones to a caller who has `reached` a later."""
-        notes, latest = list(notes), rounds_of(folder)[-1]
-        if latest.number > opened.number:
-            more = "`protocol report` shows its results" if latest.results else "it has no results"
-            message = (
-                f"These are the stored results of round {opened.number}. The study has since been "
-                f"reopened for round {latest.number}; {more}."
-            )
-            notes.append(Note("later-round", message))
-        content = content_of(folder, opened, notes)
-        if reached > opened.number:
-            content = replace(content, status="exploratory")
+        content = content_of(folder, opened, notes, reached)
         return cls(content, partial(predictions_of, folder, opened))
 
     @classmethod
     def _from_tables(
         cls, tables: "Tables", predictions: pd.DataFrame, settings: dict[str, Any]
     ) -> Self:
-        from protocol.study._tables import FRAMES, losses
+        from protocol.study.record._tables import FRAMES, losses
 
         frames = {name: getattr(tables, name) for name in FRAMES}
         scores = frames.pop("scores")

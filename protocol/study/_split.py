@@ -1,6 +1,7 @@
 """`seal` and `SealedSplit`: the lock and the statistics, for models that you fit yourself."""
 
 import atexit
+import hashlib
 import os
 import shutil
 import tempfile
@@ -9,34 +10,48 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+import sklearn
+from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
 
-from protocol.errors import InputError, SealedError, refuse
-from protocol.sealing import Folder, Sealed, Source, Split, Vault, like, take
+from protocol._version import __version__
+from protocol.core._classes import Classes
+from protocol.core._options import Options
+from protocol.core._rows import Container, Index, like, take
+from protocol.errors import InputError, SealedError, refuse, suggestion
+from protocol.sealing import Folder, Sealed, Source, Split, Vault, digest
+from protocol.sealing._events import SearchOwner, Tuned
 from protocol.search import Search, Trial, Workers, run_searches
-from protocol.study._given_rows import given_source
+from protocol.study._classifier import SealedClassifier
 from protocol.study._guard import Guard
-from protocol.study._progress import say
 from protocol.study._results import Results
-from protocol.study._rounds import frozen_round, reopen
-from protocol.study._settings import checked_settings
-from protocol.study._sources import match_sealed, plan_source, seal_new
-from protocol.study._split_round import Dev, FittedPlan
-from protocol.study._split_search import search_on_record
+from protocol.study.identity._identity import identify
+from protocol.study.plan._cases import by_description
+from protocol.study.plan._datasets import Planned
+from protocol.study.plan._entrants import Entrant
+from protocol.study.plan._fitted import Fitted
+from protocol.study.plan._given_rows import NAME, given_source
+from protocol.study.plan._outer_splits import Data
+from protocol.study.plan._settings import Settings
+from protocol.study.record._rounds import reopen
+from protocol.study.steps._order import Steps
+from protocol.study.steps._stored_searches import StoredSearch, run_stored
 
-Index = NDArray[np.intp]
+_SPLIT_KEYS = ["seed", "test_size", "folds"]
+_ANALYSIS_KEYS = [*Options.model_fields, "compare", "reference", "threshold"]
+_PROBE_ROWS = 500
 
 
 def seal(
-    X: Any,
-    y: Any,
+    X: Container,
+    y: Container,
     *,
     path: str | os.PathLike[str] | None = None,
     test_size: float = 0.25,
     folds: int = 5,
     groups: Any = None,
     order: Any = None,
-    test: tuple[Any, Any] | None = None,
+    test: tuple[Container, Container] | None = None,
     seed: int = 0,
     passphrase: str | None = None,
 ) -> "SealedSplit":
@@ -67,26 +82,21 @@ def seal(
         Encrypts the test rows, so that the folder alone does not open them. The default is
         the environment variable `PROTOCOL_PASSPHRASE`.
     """
-    settings = checked_settings({"seed": seed, "test_size": test_size, "folds": folds})
-    source = given_source(X, y, groups, order, test)
-    planned = plan_source(source, settings)
-    split = planned.split
-    assert split is not None
+    settings, problems = Settings.read({"seed": seed, "test_size": test_size, "folds": folds})
+    refuse(problems)
+    source, given_y = given_source(X, y, groups, order, test)
+    planned = Planned.of(source, settings)
+    assert planned.unsealed
+    split = planned.unsealed[1]
     if path is None:
         path = tempfile.mkdtemp(prefix="protocol-study-")
         atexit.register(shutil.rmtree, path, ignore_errors=True)
     folder = Folder(path)
-    vault = Vault(folder, passphrase)
-    if others := set(Sealed.all_in(folder)) - {source.name}:
-        refuse(
-            [f"{folder.name} holds a study of {', '.join(sorted(others))}. Choose another path."]
-        )
-    match_sealed([planned], settings, folder, vault)
-    if planned.sealed is None:
-        with folder.writing():
-            seal_new([planned], settings, folder, vault)
-    assert planned.sealed is not None
-    return SealedSplit(folder, vault, planned.sealed, source, split)
+    if others := ", ".join(sorted(set(Sealed.all_in(folder)) - {NAME})):
+        raise InputError(f"{folder.name} holds a study of {others}. Choose another path.")
+    steps = Steps(folder, Vault(folder, passphrase), settings, [planned])
+    steps.seal()
+    return SealedSplit(Sealed.all_in(folder)[NAME], steps.vault, source, given_y, split)
 
 
 class SealedSplit:
@@ -105,58 +115,53 @@ class SealedSplit:
     """
 
     def __init__(
-        self, folder: Folder, vault: Vault, sealed: Sealed, source: Source, split: Split
+        self, sealed: Sealed, vault: Vault, source: Source, y: Container, split: Split
     ) -> None:
-        rows = source.rows
-        self.X_dev: Any = take(rows.X, split.dev)
-        self.y_dev: Any = take(rows.y, split.dev)
-        self.groups_dev: Any = None if rows.groups is None else rows.groups[split.dev]
-        test = source.hashes[-1] if source.test else source.hashes[0][split.test]
-        self._guard = Guard(sealed.key, source.hashes[0][split.dev], test)
-        self._labels, self._folds = rows.labels[split.dev], sealed.folds[0]
-        self.cv = _Folds(self._guard, self._folds.pairs())
-        self._path, self._name, self._entry = folder.path, folder.name, sealed.entry
+        dev = source.rows.take(split.dev)
+        self.X_dev: Container = dev.X
+        self.y_dev: Container = take(y, dev.positions)
+        self.groups_dev: Any = dev.groups
+        self._guard = Guard(sealed.key, source.hashes[0][split.dev], source.test_hashes(split))
+        self.cv = _Folds(self._guard, sealed.folds[0].pairs())
+        probed = np.linspace(0, len(dev) - 1, min(len(dev), _PROBE_ROWS)).astype(np.intp)
+        self._labels, self._probe = dev.y.copy(), take(dev.X, np.unique(probed))
+        self._path, self._name, self._entry = sealed.folder.path, sealed.folder.name, sealed.entry
         self._reached = 1
         # What a pickle leaves behind.
         self._fingerprint = source.fingerprint
         self._vault: Vault | None = vault
-        self._test: tuple[Any, Any] | None = None
+        self._test: tuple[Container, Container] | None = None
 
     def __repr__(self) -> str:
-        state = "opened" if self._test else "sealed"
-        counts = f"{self._entry['dev_rows']} development rows, {self._entry['test_rows']} {state}"
-        return f"<SealedSplit: {counts}>"
+        state, entry = "opened" if self._test else "sealed", self._entry
+        return f"<SealedSplit: {entry.dev_rows} development rows, {entry.test_rows} {state}>"
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
         return self
 
     def __sklearn_clone__(self) -> Self:
         return self
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_fingerprint": {}, "_vault": None, "_test": None}
 
     @property
-    def X_test(self) -> Any:
+    def X_test(self) -> Container:
         """The test rows. Raises `SealedError` until this object's `unseal` has returned."""
         return self._opened("X_test")[0]
 
     @property
-    def y_test(self) -> Any:
+    def y_test(self) -> Container:
         """The test labels. Raises `SealedError` until this object's `unseal` has returned."""
         return self._opened("y_test")[1]
 
-    def freeze(self, models: Mapping[str, Any], **options: Any) -> str:
+    def freeze(self, models: Mapping[str, object], **options: object) -> str:
         """Fix the models and the analysis, as `unseal` takes them, and return the receipt."""
-        folder, sealed = self._study()
-        plan = self._plan(folder, sealed, models, options)
-        with folder.writing():
-            found = frozen_round(folder, plan.record, self._reached)
-            with self._guard.opening():
-                return (found or plan.freeze(self._vault or Vault(folder))).receipt
+        with self._guard.opening():
+            return self._steps(models, options).freeze()
 
     def unseal(
-        self, models: Mapping[str, Any], *, passphrase: str | None = None, **options: Any
+        self, models: Mapping[str, object], *, passphrase: str | None = None, **options: object
     ) -> Results:
         """Open the test rows once, and score all the models together.
 
@@ -173,33 +178,21 @@ class SealedSplit:
             `metric`, `reference`, `compare`, `alpha`, `correction`, `alternative`, `margin`,
             `prior_odds`, `threshold` and `positive`, as in a plan.
         """
-        folder, sealed = self._study()
-        plan = self._plan(folder, sealed, models, options)
-        vault = self._vault if self._vault and passphrase is None else Vault(folder, passphrase)
-        vault.unlock()
-        sealed.require_same(sealed.design, self._fingerprint, vault)
-        frozen = frozen_round(folder, plan.record, self._reached, to_open=True)
-        notes = list(plan.drift_notes(frozen)) if frozen and frozen.results else []
-        if frozen and frozen.results:
-            say("These models were scored before. This is a replay of their stored results.")
-        else:
-            with folder.writing(), self._guard.opening():
-                frozen = frozen_round(folder, plan.record, self._reached, to_open=True)
-                frozen = frozen or plan.freeze(vault)
-                if frozen.results is None:
-                    frozen = plan.open(vault, frozen)
-        assert frozen is not None
-        results = Results._from_round(folder, frozen, notes, self._reached)
-        X_test, y_test = sealed.test_features(vault), sealed.test_target(vault)
-        self._test = like(X_test, self.X_dev), like(y_test, self.y_dev)
+        steps = self._steps(models, options, passphrase)
+        steps.vault.unlock()
+        with self._guard.opening():
+            results = steps.unseal()
+        sealed = self._sealed()
+        X_test, y_test = sealed.test_features(steps.vault), sealed.test_target(steps.vault)
+        self._test = like(X_test, self._probe), like(y_test, self.y_dev)
         self._guard.lifted = True
         return results
 
     def reopen(self, reason: str) -> None:
         """Start another round. The study is exploratory from then on, and its family grows."""
-        self._reached = reopen(self._study()[0], reason)
+        self._reached = reopen(self._sealed().folder, reason)
 
-    def _opened(self, name: str) -> tuple[Any, Any]:
+    def _opened(self, name: str) -> tuple[Container, Container]:
         if self._test is None:
             raise SealedError(
                 f"{name} is sealed. Finish tuning on X_dev, then score all models together with "
@@ -207,35 +200,80 @@ class SealedSplit:
             )
         return self._test
 
-    def _study(self) -> tuple[Folder, Sealed]:
-        folder = Folder(self._path, self._name)
-        sealed = Sealed.all_in(folder).get(self._entry["dataset"])
-        if sealed is None or sealed.key != self._entry["key"]:
+    def _sealed(self) -> Sealed:
+        sealed = Sealed.all_in(Folder(self._path, self._name)).get(NAME)
+        if sealed is None or sealed.key != self._entry.key:
             raise SealedError(
                 f"The folder {self._name} no longer holds this split. Call protocol.seal again, "
                 "with the folder's present path."
             )
-        return folder, sealed
+        return sealed
 
-    def _plan(self, folder: Folder, sealed: Sealed, models: Any, options: Any) -> FittedPlan:
-        dev = Dev(self.X_dev, self._labels, self._folds.pairs())
-        return FittedPlan(folder, sealed, dev, models, options)
+    def _steps(
+        self, models: object, options: Mapping[str, object], passphrase: str | None = None
+    ) -> Steps:
+        """Return the study of this one dataset, whose entrants are fitted already."""
+        if not isinstance(models, Mapping):
+            raise InputError('Give the models by name, as in split.unseal({"svm": svm}).')
+        sealed, known = self._sealed(), [*_ANALYSIS_KEYS, "positive"]
+        keys = {key: sealed.entry.design[key] for key in _SPLIT_KEYS} | {"permutations": 0}
+        settings, problems = Settings.read(
+            keys | {k: options[k] for k in _ANALYSIS_KEYS if k in options}
+        )
+        problems += [
+            f'"{key}" is no option of the analysis. {suggestion(key, known)}'
+            for key, value in options.items()
+            if key not in known and (key, value) != ("permutations", 0)
+        ]
+        problems += settings.class_problems(NAME, len(sealed.entry.classes))
+        searches = [key for each in models.items() for key in Fitted(*each).searches]
+        fitted = [Fitted(name, model, searches) for name, model in models.items()]
+        refuse([*problems, *(problem for each in fitted for problem in each.problems())])
+        classes = Classes(sealed.entry.classes).with_positive(options.get("positive"), NAME)
+        data = Data(sealed, classes, settings, self._probe)
+        planned = Planned(NAME, classes, self._fingerprint, data=data)
+        folder, in_use = sealed.folder, [*_SPLIT_KEYS, *_ANALYSIS_KEYS]
+        vault = self._vault if self._vault and passphrase is None else Vault(folder, passphrase)
+        entrants: dict[str, Entrant] = {each.name: each for each in fitted}
+        return Steps(folder, vault, settings, [planned], entrants, self._reached, in_use)
 
-    def _require_dev(self, X: Any, y: Any) -> None:
+    def _require_dev(self, X: Container, y: Container) -> None:
         self._guard.require_dev(X)
         given = np.ravel(y)
         # Numbering by first appearance lets labels pass that a wrapper has encoded.
         if not np.array_equal(pd.factorize(given)[0], pd.factorize(self._labels)[0]):
             raise InputError("y is not the split's development labels. Pass split.y_dev as it is.")
 
-    def _refuse_sealed(self, X: Any) -> None:
+    def _refuse_sealed(self, X: Container) -> None:
         self._guard.refuse_sealed(X)
 
-    def _search(self, classifier: Any, search: Search, workers: Workers) -> list[Trial]:
+    def _search(
+        self, classifier: SealedClassifier, search: Search, workers: Workers
+    ) -> list[Trial]:
+        """Run what is missing of a classifier's search, and leave the search's key with it."""
         if not self._path.is_dir():  # a pickled split on another machine has no ledger
             return run_searches([search], workers)[0]
-        folder, sealed = self._study()
-        return search_on_record(folder, sealed.name, classifier, search, workers)
+        folder, folds = self._sealed().folder, hashlib.sha256()
+        identity = identify([search.model.estimator, classifier.scoring], classifier.space)
+        for part in (np.asarray(rows, np.int64) for pair in search.folds for rows in pair):
+            folds.update(len(part).to_bytes(8, "little") + part.tobytes())
+        definition = digest([identity.record | {"space": None}, folds.hexdigest(), search.stream])
+        key = digest([definition, identity.loaded, sklearn.__version__, __version__])[:32]
+        kind = type(_last_step(classifier.estimator)).__name__
+        owner = SearchOwner(
+            dataset=NAME, model=kind, definition=definition[:32], folds=len(search.folds)
+        )
+        stored = StoredSearch(key, search, list(by_description(search.candidates)), owner)
+        (trials,) = run_stored(folder, [stored], workers, retry=True)
+        with folder.writing(wait=60):
+            if (mark := folder.ledger.trials_mark()).through > mark.after:
+                folder.ledger.append(Tuned(choices={}, trials=mark))
+        classifier._search_key = key
+        return trials
+
+
+def _last_step(estimator: BaseEstimator) -> BaseEstimator:
+    return _last_step(estimator.steps[-1][1]) if isinstance(estimator, Pipeline) else estimator
 
 
 class _Folds:
@@ -247,12 +285,14 @@ class _Folds:
     def __repr__(self) -> str:
         return f"<{len(self._pairs)} folds of a SealedSplit>"
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
         return self
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+    def get_n_splits(self, X: Container = None, y: Container = None, groups: Any = None) -> int:
         return len(self._pairs)
 
-    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Index, Index]]:
+    def split(
+        self, X: Container, y: Container = None, groups: Any = None
+    ) -> Iterator[tuple[Index, Index]]:
         self._guard.require_dev(X)
         return iter([(train.copy(), valid.copy()) for train, valid in self._pairs])

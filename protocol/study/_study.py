@@ -11,15 +11,15 @@ from protocol.data import Dataset
 from protocol.errors import InputError, refuse
 from protocol.sealing import Folder, Vault
 from protocol.search import BASELINES, Model
-from protocol.study._deploy import deployable
-from protocol.study._entrants import baseline_problems, own_model_problems
 from protocol.study._results import Results
-from protocol.study._rounds import reopen
-from protocol.study._settings import read_settings
-from protocol.study._sources import plan_datasets
-from protocol.study._steps import Steps
+from protocol.study.plan._datasets import plan_datasets
+from protocol.study.plan._entrants import Baseline, Estimator, baseline_problems, own_model_problems
+from protocol.study.plan._settings import Settings
+from protocol.study.record._rounds import reopen
+from protocol.study.steps._deploy import deployable
+from protocol.study.steps._order import Steps
 
-DatasetLike = str | os.PathLike[str] | Dataset | Mapping[str, Any]
+DatasetLike = str | os.PathLike[str] | Dataset | Mapping[str, object]
 
 
 class Study:
@@ -48,13 +48,13 @@ class Study:
         datasets: DatasetLike | Iterable[DatasetLike],
         *,
         passphrase: str | None = None,
-        **settings: Any,
+        **settings: object,
     ) -> None:
         single = isinstance(datasets, str | Mapping | pd.DataFrame) or not isinstance(
             datasets, Iterable
         )
         folder = Folder(path)
-        checked, problems = read_settings(settings)
+        checked, problems = Settings.read(settings)
         planned, more = plan_datasets([datasets] if single else datasets, checked, folder)  # type: ignore[arg-type]
         refuse(problems + more)
         self._steps = Steps(folder, Vault(folder, passphrase), checked, planned)
@@ -82,7 +82,8 @@ class Study:
         steps = self._steps
         model = Model(name, estimator, space, preprocess)
         refuse(own_model_problems(model, steps.settings, steps.entrants))
-        steps.entrants[name] = Model(name, clone(estimator), _copied(space), preprocess)
+        copy = Model(name, clone(estimator), _copied(space), preprocess)
+        steps.entrants[name] = Estimator(name, copy)
 
     def add_baselines(self, *names: str) -> None:
         """Add baselines by name, or all nine."""
@@ -91,7 +92,7 @@ class Study:
         ]
         wanted = wanted if names else list(BASELINES)
         refuse(baseline_problems(wanted, self._steps.entrants))
-        self._steps.entrants |= {name: name for name in wanted}
+        self._steps.entrants |= {name: Baseline(name) for name in wanted}
 
     def tune(self, n_jobs: int | None = None) -> pd.DataFrame:
         """Search on the validation folds, and return `dataset model estimate params status`.
@@ -103,7 +104,7 @@ class Study:
 
     def freeze(self, n_jobs: int | None = None) -> str:
         """Fix the models, their parameters and the comparisons, and return the receipt."""
-        return self._using(n_jobs).freeze().receipt
+        return self._using(n_jobs).freeze()
 
     def unseal(self, n_jobs: int | None = None, *, passphrase: str | None = None) -> Results:
         """Freeze the plan, then open the test sets once and score all models together."""

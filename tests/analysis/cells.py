@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from protocol.analysis import Cell, Options, Pair, analyse
+from protocol.analysis import Cell, Pair, analyse
+from protocol.core._options import Options
 
 
 def cell(model, y, answers, dataset="d", *, null=None, positive=None, ordered=False, **columns):

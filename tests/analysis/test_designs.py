@@ -58,7 +58,7 @@ def test_wins_count_rows_in_any_number_of_classes():
 @pytest.mark.parametrize("metric", METRICS)
 def test_models_that_never_disagree_are_inconclusive(metric, design):
     answers = noisy(Y, 1, 0, seeds=2)
-    pair = compared(*(cell(m, Y, answers, **DESIGNS[design]) for m in "ab"), metrics=[metric])
+    pair = compared(*(cell(m, Y, answers, **DESIGNS[design]) for m in "ab"), metric=[metric])
     assert (pair.p, pair.mcnemar_p, pair.difference, pair.verdict) == (1, 1, 0, "inconclusive")
     assert pair.low < 0 < pair.high
     assert pair.bayes_factor <= 1 + 1e-12
@@ -69,14 +69,14 @@ def test_models_that_never_disagree_are_inconclusive(metric, design):
 def test_the_better_model_is_better_whatever_the_direction_of_the_metric(metric, design):
     good = cell("good", Y, noisy(Y, 2.5, 1), **DESIGNS[design])
     poor = cell("poor", Y, noisy(Y, 0, 2, seeds=10), **DESIGNS[design])
-    found = tables((good, poor), (poor, good), metrics=[metric])
+    found = tables((good, poor), (poor, good), metric=[metric])
     one, other = found.comparisons.itertuples()
     assert (one.verdict, other.verdict) == ("better", "worse")
     assert (one.difference > 0) == (metric not in ("log_loss", "brier"))
     assert (one.p, one.low, one.prob_better) == pytest.approx((other.p, -other.high, 1), abs=0.01)
     assert found.scores.eval("low <= estimate <= high and low < high").all()
     assert found.randomization.chance_p[0] <= 0.001
-    sided = tables((good, poor), (poor, good), metrics=[metric], alternative="greater").comparisons
+    sided = tables((good, poor), (poor, good), metric=[metric], alternative="greater").comparisons
     assert sided.verdict.tolist() == ["better", "inconclusive"]
     assert sided.p.tolist() == pytest.approx([one.p / 2, 1 - one.p / 2])
 
@@ -137,7 +137,7 @@ def test_folds_get_the_corrected_t():
 def test_auc_is_scored_inside_each_fold():
     fold = DESIGNS["folds"]["fold"]
     p = noisy(Y, 1, 1)[0] ** (1 + fold)  # the same ranking in each fold, on another scale
-    score = tables([cell("a", Y, p, fold=fold)], metrics=["roc_auc"]).scores.iloc[0]
+    score = tables([cell("a", Y, p, fold=fold)], metric=["roc_auc"]).scores.iloc[0]
     each = [sk.roc_auc_score(Y[fold == k], p[fold == k]) for k in range(10)]
     assert score.estimate == pytest.approx(np.mean(each))
 
@@ -145,7 +145,7 @@ def test_auc_is_scored_inside_each_fold():
 def test_auc_on_many_rows_nears_delong():
     y = np.arange(4000) % 2
     a, b = noisy(y, 0.52, 1), noisy(y, 0.5, 2)
-    pair = compared(cell("a", y, a), cell("b", y, b), metrics=["roc_auc"])
+    pair = compared(cell("a", y, a), cell("b", y, b), metric=["roc_auc"])
     expected = stats.delong(y, a[0], b[0])
     assert pair.p == pytest.approx(expected.pvalue, rel=0.01)
     assert (pair.low, pair.high) == pytest.approx((expected.low, expected.high), abs=6e-4)
@@ -154,7 +154,7 @@ def test_auc_on_many_rows_nears_delong():
 def test_a_list_of_metrics_tests_only_the_first():
     p = noisy(Y, 1, 1)
     pair = cell("a", Y, p, positive=0), cell("b", Y, noisy(Y, 1, 2), positive=0)
-    found = tables(pair, metrics=["sensitivity", "average_precision"])
+    found = tables(pair, metric=["sensitivity", "average_precision"])
     expected = sk.recall_score(Y, p[0] > 0.5, pos_label=0), sk.average_precision_score(1 - Y, -p[0])
     assert found.scores.estimate[:2].tolist() == pytest.approx(expected)
     assert (found.comparisons.metric.tolist(), found.family_size) == (["sensitivity"], 1)
@@ -163,9 +163,7 @@ def test_a_list_of_metrics_tests_only_the_first():
 
 def test_a_class_in_one_row_gives_no_interval_and_no_verdict():
     y = np.array([1] + [0] * 49)
-    found = tables(
-        (cell("a", y, y), cell("b", y, 1 - y)), metrics=["balanced_accuracy", "accuracy"]
-    )
+    found = tables((cell("a", y, y), cell("b", y, 1 - y)), metric=["balanced_accuracy", "accuracy"])
     assert found.scores.low.isna().tolist() == [True, False, True, False]
     assert (found.comparisons.p[0], found.comparisons.verdict[0]) == (1, "inconclusive")
     assert any('class "1" occurs in only one test row' in note.message for note in found.notes)
@@ -173,7 +171,7 @@ def test_a_class_in_one_row_gives_no_interval_and_no_verdict():
 
 def test_a_metric_that_the_test_rows_cannot_give_fails_with_its_cause():
     y = np.zeros(20, dtype=int)
-    found = tables((cell("a", y, noisy(y, 1, 1)), cell("b", y, y)), metrics=["roc_auc"])
+    found = tables((cell("a", y, noisy(y, 1, 1)), cell("b", y, y)), metric=["roc_auc"])
     assert found.scores.status.tolist() == ["failed", "failed"]
     assert found.comparisons.verdict[0] == "failed"
     first, second = (note.message for note in found.notes)
@@ -183,12 +181,12 @@ def test_a_metric_that_the_test_rows_cannot_give_fails_with_its_cause():
 
 def test_limits_of_the_methods_get_notes():
     certain = cell("a", Y, Y * 1.0, ordered=True)
-    assert codes(tables([certain], metrics=["log_loss"])) == {
+    assert codes(tables([certain], metric=["log_loss"])) == {
         "extreme-probabilities",
         "ordered-rows",
     }
     silent = cell("a", Y, 0 * Y)
-    assert codes(tables([silent], metrics=["precision"])) == {
+    assert codes(tables([silent], metric=["precision"])) == {
         "no-positive-predictions",
         "positive-assumed",
     }

@@ -8,7 +8,9 @@ from scipy import stats as scipy
 from statsmodels.stats.multitest import multipletests
 
 from protocol import InputError
-from protocol.analysis import Cell, Options, Pair, analyse, plan_pairs, replication
+from protocol.analysis import Cell, Pair, analyse, plan_pairs, replication
+from protocol.core._options import Options
+from protocol.errors import refuse
 from tests.analysis.cells import cell, codes, compared, counted, noisy, tables
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -88,7 +90,7 @@ def test_the_summary_of_a_loss_counts_the_smaller_as_the_winner():
         (cell("a", y, noisy(y, 2, k), str(k)), cell("b", y, noisy(y, 0, k), str(k)))
         for k in range(6)
     ]
-    found = tables(*pairs, metrics=["brier"], alternative="greater")
+    found = tables(*pairs, metric=["brier"], alternative="greater")
     row = found.summary.iloc[0]
     assert (row.wins, row.p, row.verdict) == (6, 1 / 64, "better")
     assert row.difference < 0 < row.error_ratio < 1
@@ -139,4 +141,4 @@ def test_every_problem_of_a_plan_is_listed():
     with pytest.raises(InputError, match=r"(?s)4 problems.*itself.*unknown model.*twice.*pairs of"):
         plan_pairs(["a", "b"], [["a", "a"], ["a", "x"], ["a", "b"], ["b", "a"], "ab"], None)
     with pytest.raises(InputError, match=r'(?s)3 problems.*"roc_auc".*alpha.*margin'):
-        Options(("roc-auc",), alpha=5, margin=-1)
+        refuse(Options.read({"metric": "roc-auc", "alpha": 5, "margin": -1})[1])

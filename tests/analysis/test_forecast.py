@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats as scipy
 
-from protocol.analysis import Cell, Options, Pair, forecast
+from protocol.analysis import Cell, Pair, forecast
+from protocol.core._options import Options
 from tests.analysis.cells import cell, compared, counted, noisy
 
 

@@ -38,7 +38,7 @@ def test_two_classes_get_fishers_exact_p():
 
 def test_a_ranking_is_tested_even_when_every_label_is_the_same():
     p = noisy(Y, 0.2, 3)[0] / 2
-    row = checked(cell("a", Y, p), metrics=["roc_auc"])
+    row = checked(cell("a", Y, p), metric=["roc_auc"])
     expected = scipy.mannwhitneyu(p[Y == 1], p[Y == 0], alternative="greater").pvalue
     assert (row.chance, row.chance_p) == pytest.approx((0.5, expected), abs=0.03)
     assert checked(cell("a", Y, p)).chance_p == 1
@@ -86,7 +86,7 @@ def test_honest_reruns_raise_no_alarm_and_show_the_optimism_of_validation():
 @pytest.mark.parametrize("metric", ["accuracy", "roc_auc", "log_loss"])
 def test_reruns_that_see_the_test_labels_raise_the_alarm(metric):
     leaky = cell("a", Y, noisy(Y, 1, 0), null=reruns(lambda y, k: noisy(y, 0.3, k)))
-    found = tables([leaky], metrics=[metric])
+    found = tables([leaky], metric=[metric])
     assert "biased-procedure" in codes(found)
     worse = found.randomization.corrected[0] < found.scores.estimate[0]
     assert worse == (metric != "log_loss")

@@ -35,7 +35,7 @@ def protocol(tmp_path, monkeypatch):
     (tmp_path / "plan.toml").write_text(PLAN)
 
     # Starting worker processes would take most of the time; test_interruptions.py has real ones.
-    monkeypatch.setattr("protocol.study._steps.Workers", lambda *_, **__: Workers())
+    monkeypatch.setattr("protocol.study.steps._order.Workers", lambda *_, **__: Workers())
 
     def run(line, status=0, input=None):
         with parallel_config(backend="sequential"):

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from protocol import Results, read_dataset
-from protocol.study import _opening
+from protocol.study.steps import _opening
 from tests.cli.test_plan_commands import MINE, edit
 from tests.study.toys import codes, frame
 
@@ -74,13 +74,15 @@ def test_an_edited_prediction_is_found_and_never_served(protocol):
 
 
 def test_a_statistic_that_does_not_follow_from_the_predictions_is_found(protocol, monkeypatch):
-    honest = _opening.tables_json
+    honest = _opening.compute_tables
 
-    def flattering(computed):
-        computed.tables.comparisons["p_adjusted"] /= 2
-        return honest(computed)
+    def flattering(*arguments):
+        tables = honest(*arguments)
+        pairs = tables["frames"]["comparisons"]
+        pairs["data"][0][pairs["columns"].index("p_adjusted")] /= 2
+        return tables
 
-    monkeypatch.setattr(_opening, "tables_json", flattering)
+    monkeypatch.setattr(_opening, "compute_tables", flattering)
     protocol("run plan.toml")
     assert "p_adjusted differ" in protocol(f"verify {STUDY}", 1).stdout
 

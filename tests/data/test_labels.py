@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 from protocol import Dataset, InputError
-from protocol.data import check_labels
 from tests.data.helpers import CLEAN, lines, notes
 
 
@@ -141,14 +140,13 @@ def test_an_unknown_positive_is_refused(read):
     ],
 )
 def test_checked_labels_are_a_plain_array(y, kind):
-    labels = check_labels(y, "y")
+    labels = Dataset([[0], [1]], y).y.to_numpy()
     assert (labels.dtype.kind, labels.astype(int).tolist()) == (kind, [1, 0])
 
 
 @pytest.mark.parametrize(
     ("y", "message"),
     [
-        (["a", None, "b"], "lacks 1 label, first at position 1"),
         ([0.1, 0.2], "continuous"),
         ([0, np.inf], "continuous"),
         ([1, 1], "only one class"),
@@ -158,7 +156,7 @@ def test_checked_labels_are_a_plain_array(y, kind):
 )
 def test_unusable_labels_are_refused(y, message):
     with pytest.raises(InputError, match=message):
-        check_labels(y, "y")
+        Dataset([[0], [1]], y)
 
 
 @pytest.mark.parametrize("mark", ["#NV", "#DIV/0!", "#¡VALOR!", ".", "-", "n.a."])

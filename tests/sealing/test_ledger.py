@@ -7,6 +7,7 @@ import pytest
 from protocol import InputError, SealedError
 from protocol.sealing import Folder, Vault
 from protocol.sealing import _vault as vault_module
+from protocol.sealing._events import Export
 
 
 @pytest.fixture
@@ -15,7 +16,7 @@ def folder(tmp_path):
     with folder.writing():
         Vault(folder).create()
         for number in range(3):
-            folder.ledger.append("export", number=number)
+            folder.ledger.append(Export(dataset=None, what=str(number)))
     return folder
 
 
@@ -30,7 +31,7 @@ def execute(folder, statement):
         ("DELETE FROM entries WHERE position = 4", "cut off"),
         ("DELETE FROM entries", "cut off"),
         ("DELETE FROM entries WHERE position = 2", "breaks at entry 2"),
-        ("UPDATE entries SET body = replace(body, 'number\":1', 'number\":7')", "at entry 3"),
+        ("UPDATE entries SET body = replace(body, '\"1\"', '\"7\"')", "at entry 3"),
         ("DROP TABLE entries", "cannot be read"),
     ],
 )
@@ -49,11 +50,11 @@ def test_a_missing_half_of_the_ledger_is_named(folder, name):
 
 def test_a_crash_between_an_entry_and_its_count_loses_nothing(folder):
     head = (folder.path / "ledger-head.json").read_bytes()
-    folder.ledger.append("export", number=3)
+    folder.ledger.append(Export(dataset=None, what=str(3)))
     (folder.path / "ledger-head.json").write_bytes(head)
     again = Folder(folder.path)
-    again.ledger.append("export", number=4)
-    assert [entry["number"] for entry in Folder(folder.path).ledger.find("export")] == [*range(5)]
+    again.ledger.append(Export(dataset=None, what=str(4)))
+    assert [entry.what for entry in Folder(folder.path).ledger.find(Export)] == list("01234")
 
 
 def test_a_newer_format_is_refused_with_the_way_on(folder):

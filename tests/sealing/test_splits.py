@@ -4,10 +4,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from protocol import InputError
-from protocol.sealing import Design, make_split
+from protocol.core._rows import Sample
+from protocol.sealing import Design
+from protocol.sealing._splits import shuffled
 
 HOLDOUT = Design(seed=0, test_size=0.25, folds=5)
-NESTED = Design(seed=0, test_size=0.25, folds=3, outer_folds=4)
+NESTED = Design.of(seed=0, test_size=0.25, folds=3, outer_folds=4)
+
+
+def make_split(y, design, groups=None, order=None, own_test=False):
+    return design.split(Sample(y, np.arange(len(y)), groups), order, own_test)
 
 
 @given(st.lists(st.integers(8, 60), min_size=2, max_size=6), st.integers(0, 2**40))
@@ -89,3 +95,17 @@ def test_nested_folds_test_each_row_once_and_never_tune_on_it():
 def test_a_split_that_cannot_be_made_names_the_cause(y, design, keys, cause):
     with pytest.raises(InputError, match=cause):
         make_split(y, design, **keys)
+
+
+def test_labels_are_shuffled_by_whole_groups_or_inside_them_and_inside_folds():
+    groups = np.arange(48) // 4
+    blocks, constant, mixed = groups // 6, groups % 2, np.arange(48) % 2
+    whole = shuffled(
+        Sample(constant, np.arange(48), groups), blocks, np.random.RandomState(1)
+    ).reshape(12, 4)
+    assert (whole == whole[:, :1]).all()
+    assert whole[:, 0].tolist() != constant[::4].tolist()
+    assert whole[:6].sum() == whole[6:].sum() == 12
+    inside = shuffled(Sample(mixed, np.arange(48), groups), blocks, np.random.RandomState(1))
+    assert inside.reshape(12, 4).sum(axis=1).tolist() == [2] * 12
+    assert inside.tolist() != mixed.tolist()

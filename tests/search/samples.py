@@ -5,7 +5,16 @@ import pandas as pd
 from sklearn.datasets import make_classification
 from sklearn.model_selection import StratifiedKFold
 
-from protocol.search import MetricScorer, Model, Rows, Search, Workers, candidates, run_searches
+from protocol.search import (
+    MetricScorer,
+    Model,
+    Rows,
+    Search,
+    Workers,
+    candidates,
+    run_fits,
+    run_searches,
+)
 
 
 def blobs(n_rows=90, n_classes=2, seed=0):
@@ -63,3 +72,9 @@ def mixed_frame(text=True):
         }
     )
     return Rows("mixed", frame, tuple(kind for kind, _ in columns.values())), y
+
+
+def results_of(fits, workers):
+    results = {}
+    run_fits(fits, workers, results.__setitem__)
+    return [results[index] for index in range(len(fits))]

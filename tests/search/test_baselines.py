@@ -20,11 +20,10 @@ from protocol.search import (
     check_baseline,
     fitted_model,
     model_problems,
-    run_fits,
     space_text,
 )
 from protocol.search._model import configured
-from tests.search.samples import blobs, mixed_frame, run, search_of
+from tests.search.samples import blobs, mixed_frame, results_of, run, search_of
 
 ALL = (*BASELINES, "xgboost", "lightgbm")
 
@@ -59,9 +58,9 @@ def test_every_baseline_copes_with_unseen_levels_and_empty_columns(kind):
         params = candidates(model, 4, 0)[-1]
         fits.append(Fit(rows, y, np.arange(60), model, params, [0], np.arange(60, 90)))
     with Workers() as workers:
-        predictions = run_fits(fits, workers)
+        predictions = results_of(fits, workers)
     assert [each.error for each in predictions] == [None] * len(ALL)
-    assert all(np.allclose(each.scores.sum(axis=2), 1) for each in predictions)
+    assert all(np.allclose(each.value.scores.sum(axis=2), 1) for each in predictions)
 
 
 @pytest.mark.parametrize("name", ALL)

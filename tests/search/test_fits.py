@@ -16,9 +16,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from xgboost import XGBClassifier
 
-from protocol.search import Fit, Model, Rows, Workers, _preprocess, fitted_model, run_fits
+from protocol.search import Fit, Model, Rows, Workers, _preprocess, fitted_model
 from tests.search.estimators import Guesser, Moody, recorded
-from tests.search.samples import blobs, mixed_frame
+from tests.search.samples import blobs, mixed_frame, results_of
 from tests.search.test_shortcuts import count_fits_of
 
 TRAIN, NEW = np.arange(60), np.arange(60, 90)
@@ -29,18 +29,18 @@ def predict(estimator, data=None, seeds=(0, 1, 2, 3), preprocess=True, **options
     rows = X if isinstance(X, Rows) else Rows("rows", X)
     model = Model("model", estimator, preprocess=preprocess)
     with Workers(**options) as workers:
-        return run_fits([Fit(rows, y, TRAIN, model, {}, seeds, NEW)], workers)[0]
+        (result,) = results_of([Fit(rows, y, TRAIN, model, {}, seeds, NEW)], workers)
+    return result if result.error else result.value
 
 
 def test_each_seed_gives_the_predictions_of_that_random_state():
     X, y = blobs(n_classes=3)
     prediction = predict(RandomForestClassifier(3), (X, y), seeds=[5, 2], preprocess=False)
-    assert prediction.seeds == [5, 2] and prediction.probabilities
+    assert prediction.seeds == (5, 2) and prediction.probabilities
     for at, seed in enumerate([5, 2]):
         forest = RandomForestClassifier(3, random_state=seed).fit(X[TRAIN], y[TRAIN])
         assert np.array_equal(prediction.labels[at], forest.predict(X[NEW]))
         assert np.array_equal(prediction.scores[at], forest.predict_proba(X[NEW]))
-        assert np.array_equal(prediction.classes, forest.classes_)
 
 
 def test_decision_values_of_two_classes_get_a_column_each():
@@ -66,13 +66,13 @@ def test_decision_values_of_pairs_are_not_taken_for_those_of_classes():
 def test_a_model_known_to_use_no_randomness_is_fitted_once(estimator, monkeypatch):
     calls = count_fits_of(type(estimator), monkeypatch)
     shared = predict(estimator)
-    assert shared.seeds == [0] and len(calls) == 1
+    assert shared.seeds == (0,) and len(calls) == 1
     plain = predict(estimator, share_work=False)
-    assert plain.seeds == [0] and np.array_equal(plain.scores, shared.scores)
+    assert plain.seeds == (0,) and np.array_equal(plain.scores, shared.scores)
 
 
 def test_an_unknown_model_without_randomness_is_fitted_twice(tmp_path):
-    assert predict(Moody(log=tmp_path / "log")).seeds == [0]
+    assert predict(Moody(log=tmp_path / "log")).seeds == (0,)
     assert len(recorded(tmp_path / "log")) == 2
 
 
@@ -90,16 +90,15 @@ def test_an_arrow_table_is_cut_into_rows_like_any_other():
 
 def test_a_fit_that_raises_gives_its_cause():
     prediction = predict(Moody("raise"))
-    assert prediction.error == "RuntimeError: no luck" and prediction.seeds == []
+    assert prediction.error == "RuntimeError: no luck" and prediction.value is None
 
 
-def test_predictions_are_handed_over_and_not_kept():
+def test_other_rows_can_be_predicted():
     X, y = blobs()
-    fit = Fit(Rows("old", X), y, None, Model("m", GaussianNB()), {}, [0], Rows("new", X[:5]))
-    handed = {}
+    model, new = Model("m", GaussianNB(), preprocess=False), Rows("new", X[:5])
     with Workers() as workers:
-        assert run_fits([fit, fit], workers, on_prediction=handed.__setitem__) == []
-    assert [handed[index].labels.shape for index in (0, 1)] == [(1, 5)] * 2
+        (result,) = results_of([Fit(Rows("old", X), y, None, model, {}, [0], None, new)], workers)
+    assert result.value.labels.tolist() == [GaussianNB().fit(X, y).predict(X[:5]).tolist()]
 
 
 class Witness(ClassifierMixin, BaseEstimator):

@@ -7,7 +7,8 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 from protocol.data import Dataset
-from protocol.search import Fit, Model, Rows, Workers, fitted_model, run_fits
+from protocol.search import Fit, Model, Rows, Workers, fitted_model
+from tests.search.samples import results_of
 
 Y = np.arange(40) % 2
 NOISE = np.random.default_rng(0).random((40, 2))
@@ -34,9 +35,9 @@ def fitted(X):
     dataset, model = Dataset(X, Y), Model("m", LogisticRegression())
     rows = Rows("rows", dataset.X, dataset._kinds)
     with Workers() as workers:
-        (stored,) = run_fits([Fit(rows, Y, None, model, {}, [0], rows)], workers)
+        (stored,) = results_of([Fit(rows, Y, None, model, {}, [0], None)], workers)
     assert stored.error is None
-    return fitted_model(rows, Y, model, {}, 0), stored.scores[0]
+    return fitted_model(rows, Y, model, {}, 0), stored.value.scores[0]
 
 
 @pytest.mark.parametrize("name", FRAMES)

@@ -173,13 +173,14 @@ def test_a_candidate_that_raises_fails_alone(mood, cause):
     assert best(trials, 3)[0] == 1
 
 
-def test_predictions_of_another_type_are_refused_rather_than_all_wrong():
-    class Stringly(GaussianNB):
+@pytest.mark.parametrize("recode", [lambda y: y - 1, lambda y: np.array(["a", "b", "c"])[y]])
+def test_another_coding_of_the_labels_is_refused_rather_than_wrong(recode):
+    class Recoding(GaussianNB):
         def predict(self, X):
-            return super().predict(X).astype(str)
+            return recode(super().predict(X))
 
     X, y = blobs()
-    assert "predict gave '" in run(search_of(Stringly(), data=(X, (y == "yes") * 1)))[0].error
+    assert "own labels" in run(search_of(Recoding(), data=(X, (y == "yes") + 1)))[0].error
 
 
 def test_a_fit_that_does_not_converge_is_marked():

@@ -14,11 +14,12 @@ from protocol.analysis._external._predictions import dataset_cells
 from protocol.analysis._external._scores import ScoreSet
 from protocol.analysis._family import family_notes, judge
 from protocol.analysis._fits import Fits, describe
-from protocol.analysis._inputs import Cell, Options, Pair, plan_pairs
+from protocol.analysis._inputs import Cell, Pair, plan_pairs
 from protocol.analysis._measure import Measure
 from protocol.analysis._summary import summarise
 from protocol.analysis._tables import Row, Tables
 from protocol.core._metrics import METRICS
+from protocol.core._options import Options
 from protocol.errors import InputError
 from protocol.stats import _checks as check
 
@@ -84,7 +85,7 @@ def _joined(answered: list[tuple[Cell, pd.DataFrame]]) -> pd.DataFrame:
 
 def _require_metric(answered: list[tuple[Cell, pd.DataFrame]], options: Options) -> None:
     """Refuse a metric that no model's columns can give; one that only some lack gets a note."""
-    for name in options.metrics:
+    for name in options.metric:
         causes = (Measure(Fits.of(*each), METRICS[name]).undefined for each in answered)
         if (first := next(causes)) and all(causes):
             raise InputError(
@@ -112,15 +113,15 @@ def _analyse_scores(
     family_size: int | None,
     test_size: float | None,
 ) -> Tables:
-    if "model" not in frame and len(options.metrics) > 1:
+    if "model" not in frame and len(options.metric) > 1:
         raise InputError("A column of scores for each model holds one metric. Name only that one.")
-    lacking = [name for name in options.metrics if name not in frame]
-    if len(options.metrics) > 1 and "metric" not in frame and lacking:
+    lacking = [name for name in options.metric if name not in frame]
+    if len(options.metric) > 1 and "metric" not in frame and lacking:
         raise InputError(f'The table has no column "{lacking[0]}". Name only its own metrics.')
     scores: list[Row] = []
     notes = []
     by_metric = {}
-    for metric in options.metrics:
+    for metric in options.metric:
         long, own_notes = long_scores(frame, metric)
         if long["score"].isna().all():
             raise InputError(f"The table holds no {metric} score. Fill in the models' scores.")
@@ -134,7 +135,7 @@ def _analyse_scores(
         scores += [each.score_row(model, options.alpha) for each in sets for model in models]
         notes += [*own_notes, *(note for each in sets for note in each.all_notes(models))]
 
-    models, sets = by_metric[options.metric.name]
+    models, sets = by_metric[options.tested.name]
     planned = plan_pairs(models, compare, reference)
     across = len(sets) > 1 and all(each.single for each in sets)
     rows = [

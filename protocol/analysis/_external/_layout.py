@@ -7,7 +7,7 @@ import pandas as pd
 
 from protocol.analysis._external._columns import as_names, as_numbers, require_filled
 from protocol.analysis._fits import PROBABILITY, SCORE
-from protocol.analysis._labels import find_label
+from protocol.core._classes import Classes
 from protocol.core._metrics import METRICS
 from protocol.core._notes import Note
 from protocol.errors import InputError, suggestion
@@ -125,7 +125,7 @@ def _require_single(frame: pd.DataFrame, names: list[str]) -> None:
 def _refuse_ownerless(scores: list[str], y_true: pd.Series) -> None:
     """Refuse a class's probabilities in the wide form, where they would count as a model."""
     for name in scores:
-        if find_label(name.partition("_")[2], y_true.dropna().unique().tolist()) is not None:
+        if Classes(y_true.dropna().unique().tolist()).find(name.partition("_")[2]) is not None:
             raise InputError(
                 f'Cannot tell which model the column "{name}" belongs to. Use the long form, with '
                 '"model", "row" and "y_pred"; for one model, name its labels "y_pred" and remove '

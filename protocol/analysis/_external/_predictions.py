@@ -15,11 +15,12 @@ from protocol.analysis._external._columns import (
     split,
 )
 from protocol.analysis._external._folds import checked_folds
+from protocol.analysis._external._labels import label_array, matched, true_classes
 from protocol.analysis._fits import PROBABILITY, SCORE, describe
 from protocol.analysis._inputs import Cell
-from protocol.analysis._labels import as_class, find_label, label_array, matched, true_classes
+from protocol.core._classes import Classes
 from protocol.core._notes import Note
-from protocol.errors import InputError, suggestion
+from protocol.errors import InputError
 
 _ROUNDING = 0.005  # of a probability that was written with two decimals
 
@@ -35,11 +36,10 @@ def dataset_cells(
     require_filled(lines, [*ids, "y_true"], where)
     by_model = dict(split(lines | {name: as_ids(lines[name]) for name in ids}, "model"))
     classes = true_classes(next(iter(by_model.values()))["y_true"], dataset)
-    if positive is not None:
-        if (found := find_label(positive, classes)) is None and len(classes) > 1:
-            known = suggestion(positive, classes)
-            raise InputError(f'positive = "{positive}" is no class of "{dataset}". {known}')
-        positive = as_class(positive, classes) if found is None else found
+    if positive is not None and len(classes) == 1:  # the rows may lack the positive class
+        positive = Classes(classes).convert(positive)
+    else:
+        positive = Classes(classes).with_positive(positive, dataset).named
     notes: list[Note] = []
     tables = {
         model: _model_table(Cell(dataset, model, None, positive), own, classes, notes)
@@ -109,7 +109,7 @@ def _scores(lines: Columns, classes: list[Any], owner: str) -> tuple[str, dict[A
     prefix = PROBABILITY if any(name.startswith(PROBABILITY) for name in lines) else SCORE
     scores = {}
     for name in (name for name in lines if name.startswith(prefix)):
-        label = as_class(name.removeprefix(prefix), classes)
+        label = Classes(classes).convert(name.removeprefix(prefix))
         values = as_numbers(lines[name])
         if not np.isfinite(values).all():
             raise InputError(f'{owner} has a value in "{name}" that is no finite number. Mend it.')

@@ -10,11 +10,11 @@ import pandas as pd
 from protocol.analysis._contrast import failed, matched_evidence, side, untested
 from protocol.analysis._external._columns import as_names, require_filled
 from protocol.analysis._external._predictions import no_results
-from protocol.analysis._inputs import Options
 from protocol.analysis._scores import FEW_SEEDS, few_seeds, seed_range
 from protocol.analysis._tables import Row
 from protocol.core._metrics import METRICS
 from protocol.core._notes import Note
+from protocol.core._options import Options
 from protocol.errors import InputError
 from protocol.stats._means import ROUNDING, Estimate, difference_of_means, mean_of
 
@@ -143,7 +143,7 @@ class ScoreSet:
         differences, size = (mine - theirs).to_numpy(), float(mine.abs().max())
         if len(differences) == 1:
             return untested(float(differences[0]), "they have only one split", options)
-        gains = differences if options.metric.greater_is_better else -differences
+        gains = differences if options.tested.greater_is_better else -differences
         return _tested(mean_of(differences, self.overlap or 0.0, size), options) | {
             "wins": int((gains > ROUNDING * size).sum()),
             "losses": int((gains < -ROUNDING * size).sum()),

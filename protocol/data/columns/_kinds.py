@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from protocol.core._classes import likeness
 from protocol.core._notes import Note
 from protocol.data.columns._dates import as_days, iso_dates, looks_like_date, read_dates
 from protocol.data.columns._dialect import (
@@ -28,7 +29,6 @@ from protocol.data.columns._table import (
     blank,
     counted,
     flags,
-    fold,
     is_text,
     levels_of,
     map_levels,
@@ -261,11 +261,6 @@ class Typist:
         if cells is not None:
             detail = f"{counted(int(cells.sum()), 'cell')}, first in data row {cells.argmax() + 1}"
         self._found[code].setdefault(name, f" ({detail})" if detail else "")
-
-
-def likeness(level: str) -> str:
-    """Return what is left of a category without its case, spacing and final period."""
-    return fold(level).removesuffix(".")
 
 
 def lookalikes(levels: list[str]) -> list[str]:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from protocol.core._classes import fold
 from protocol.core._notes import Note
 from protocol.data.columns._limits import check_shape
 from protocol.errors import InputError, suggestion
@@ -77,11 +78,6 @@ def joined(pieces: list[Values]) -> Values:
     if any(is_text(piece) or piece.dtype.kind == "M" for piece in pieces):
         return pa.concat_arrays([to_text(piece) for piece in pieces])
     return np.concatenate(pieces)
-
-
-def fold(text: str) -> str:
-    """Return `text` without the differences of letter case, width and spacing."""
-    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def unique_names(names: Sequence[str], notes: list[Note]) -> list[str]:

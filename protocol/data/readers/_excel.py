@@ -9,10 +9,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from protocol.core._classes import fold
 from protocol.core._notes import Note
 from protocol.data.columns._dialect import Dialect
 from protocol.data.columns._limits import check_shape, unpacked_limit
-from protocol.data.columns._table import Table, fold, listed, text_columns
+from protocol.data.columns._table import Table, listed, text_columns
 from protocol.data.readers._unpack import parsing
 from protocol.data.readers.grid._body import grid_table
 from protocol.data.readers.grid._fields import Row

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from protocol.core._classes import Classes
+from protocol.core._rows import row_count
 from protocol.search._model import Model, Rows, stages
 from protocol.search._task import Fold, Result, Unit
 from protocol.search._traits import known_name
@@ -40,6 +42,7 @@ class Job:
     scorer: Any
     stream: int
     deliver: Callable[[dict[int, Result]], list["Job"]]
+    classes: Classes | None = None
 
     def cost(self) -> float:
         """Guess how long the job takes, in no particular unit."""
@@ -47,11 +50,6 @@ class Job:
         weight = _WEIGHTS.get(known_name(last) or "", _UNKNOWN_WEIGHT)
         columns = math.prod(getattr(self.rows.X, "shape", ())[1:])
         return float(weight * len(self.groups) * (1000 + len(self.fold.train) * columns**0.5))
-
-
-def n_rows(rows: Rows) -> int:
-    """Count the rows."""
-    return int(rows.X.shape[0]) if hasattr(rows.X, "shape") else len(rows.X)
 
 
 def make_fold(rows: Rows, train: Any, new_rows: Rows, new: Any) -> Fold:
@@ -63,7 +61,7 @@ def make_fold(rows: Rows, train: Any, new_rows: Rows, new: Any) -> Fold:
 
 def _positions(index: Any, rows: Rows) -> Any:
     if index is None:
-        return np.arange(n_rows(rows))
+        return np.arange(row_count(rows.X))
     array = np.asarray(index)
     return np.flatnonzero(array) if array.dtype == bool else array
 

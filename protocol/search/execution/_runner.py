@@ -3,13 +3,13 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
-import numpy as np
 from sklearn import config_context
 
+from protocol.core._asking import ask
+from protocol.core._rows import copied
 from protocol.search._conditions import (
     converged,
     convergence_warnings,
@@ -18,8 +18,8 @@ from protocol.search._conditions import (
     steady_conditions,
 )
 from protocol.search._model import Stage, configured, fit_stage, stages
-from protocol.search._scoring import class_scores, predicted_labels, sees_only_predictions
-from protocol.search._task import Predicted, Result, Task, Unit, error_text
+from protocol.search._scoring import sees_only_predictions
+from protocol.search._task import Result, Task, Unit, error_text
 from protocol.search._traits import only_reads
 from protocol.search.sharing._shortcuts import shortcut_for
 from protocol.search.sharing._steps import Features, FoldSteps, Source, StepCache
@@ -104,11 +104,11 @@ class _Runner:
         try:
             with convergence_warnings() as caught:
                 stage, features = self._what_is_left(unit)
-                value = self._fit(stage, unit, features)
+                value, drew = self._fit(stage, unit, features)
         except (Exception, SystemExit) as error:
             return Result(None, self._steps.clock() - start, error_text(error))
         seconds = self._steps.clock() - start
-        return Result(value, seconds, converged=features.converged and converged(caught))
+        return Result(value, seconds, converged=features.converged and converged(caught), drew=drew)
 
     def _what_is_left(self, unit: Unit) -> tuple[Stage, Features]:
         """Return what is left to fit after the shared steps, and the rows to fit it on."""
@@ -126,31 +126,20 @@ class _Runner:
                 return last, self._cache.lend(features, read_only=only_reads(last.template))
         return whole, self._cache.lend(self._steps.prepared())
 
-    def _fit(self, stage: Stage, unit: Unit, features: Features) -> Any:
+    def _fit(self, stage: Stage, unit: Unit, features: Features) -> tuple[Any, bool]:
+        """Return the score or the predictions, and whether those drew from a global generator."""
         task = self._task
         estimator = fit_stage(stage, unit.seed, task.stream, features.train, task.y_train)
-        if task.scorer is not None:
-            return self._score(estimator, features.new)
-        predicted, state = self._predict(estimator, features), generator_state()
+        if task.classes is None:
+            return self._score(estimator, features.new), False
+        # A step may write into its input, and the rows are needed more than once.
+        copy = (lambda rows: rows) if only_reads(estimator) else copied
+        predicted, state = ask(estimator, features.new, task.classes, copy=copy), generator_state()
         self._seed(unit)
-        return replace(predicted, drew=generator_state() != state)
+        return predicted, generator_state() != state
 
     def _score(self, estimator: Any, X: Any) -> float:
         score = float(self._task.scorer(estimator, X, self._task.y_new.copy()))
         if math.isnan(score):
             raise ValueError("the score is NaN")
         return score
-
-    def _predict(self, estimator: Any, features: Features) -> Predicted:
-        n_rows = len(self._task.fold.new)
-        # A step may write into its input, and the rows are needed twice.
-        rows = self._cache.lend(
-            replace(features, train=np.empty(0)), read_only=only_reads(estimator)
-        )
-        labels = predicted_labels(estimator, rows.new, n_rows, self._classes)
-        scores = class_scores(estimator, features.new, n_rows, self._classes)
-        return Predicted(labels, scores, hasattr(estimator, "predict_proba"), drew=False)
-
-    @cached_property
-    def _classes(self) -> Any:
-        return np.unique(self._task.y_train)

@@ -145,6 +145,7 @@ class Workers:
             *(fold, job.y[fold.train], y_new, model, job.groups, job.scorer, job.stream),
             share_work=self.share_work,
             sklearn_config=self._config,
+            classes=job.classes,
         )
 
     def _given_up(self, job: Job, outcome: Outcome) -> dict[int, Result]:

@@ -6,8 +6,6 @@ step that draws from a global generator is never shared, because the classifier 
 then draw other numbers.
 """
 
-import copy
-import pickle
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
@@ -19,8 +17,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import get_tags
 
+from protocol.core._rows import copied, take
 from protocol.search._conditions import converged, convergence_warnings, generator_state
-from protocol.search._model import Stage, configured, library
+from protocol.search._model import Stage, configured
 from protocol.search._preprocess import fit_preprocessing, transformed, treatment
 from protocol.search._task import Task
 from protocol.search._traits import draws_nothing, ignores_labels
@@ -33,34 +32,12 @@ CACHE_BYTES = 128 * 2**20
 _CACHE_ENTRIES = 256
 
 
-def take(X: Any, rows: Any) -> Any:
-    """Copy rows by position, and keep the kind of container."""
-    if hasattr(X, "iloc"):
-        # Asked for all rows, pandas returns a view, and scikit-learn would write through it.
-        return _copy(X.take(rows)) if len(rows) == len(X) else X.take(rows)
-    if isinstance(X, list | tuple):
-        return [X[row] for row in rows]
-    if library(X) == "pyarrow":
-        return X.take(rows)
-    picked = X[rows]
-    return np.asarray(picked) if isinstance(picked, np.memmap) else picked
-
-
 def _n_bytes(X: Any) -> int:
     if sparse.issparse(X):
         return 12 * int(X.nnz)
     if hasattr(X, "memory_usage"):
         return 8 * int(X.size)
     return int(getattr(X, "nbytes", 0) or 100 * len(X))
-
-
-def _copy(X: Any) -> Any:
-    # The order in memory is kept, since it decides the order of sums.
-    if isinstance(X, np.ndarray) and X.dtype != object:
-        return X.copy(order="K")
-    if hasattr(X, "iloc"):
-        return pickle.loads(pickle.dumps(X, protocol=4))  # pandas' own copy changes the order.
-    return copy.deepcopy(X)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +82,7 @@ class StepCache:
         if self._kept.get(features.key) is features and features.n_bytes > CACHE_BYTES:
             self._drop(features.key)  # Making them again is better than holding them twice.
             return features
-        return replace(features, train=_copy(features.train), new=_copy(features.new))
+        return replace(features, train=copied(features.train), new=copied(features.new))
 
     def _shrink(self, keep: int) -> None:
         while len(self._kept) > keep and (

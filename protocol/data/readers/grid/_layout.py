@@ -6,12 +6,13 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
+from protocol.core._classes import fold
 from protocol.core._notes import Note
 from protocol.data.columns._dates import looks_like_date
 from protocol.data.columns._dialect import Dialect
 from protocol.data.columns._limits import COLUMNS
 from protocol.data.columns._numbers import is_number
-from protocol.data.columns._table import counted, fold, tidy_cell
+from protocol.data.columns._table import counted, tidy_cell
 from protocol.data.readers.grid._fields import Row
 from protocol.errors import InputError
 

@@ -1,0 +1,30 @@
+"""Random streams, each derived from the study's seed and its purpose.
+
+`RandomState`'s streams are the same under every version of NumPy.
+"""
+
+from enum import IntEnum
+
+import numpy as np
+
+
+class Purpose(IntEnum):
+    """What a stream is drawn for. Stored studies rest on these numbers."""
+
+    TEST_ROWS = 0
+    FOLDS = 1
+    OUTER_FOLDS = 2
+    MODEL_SEEDS = 3
+    SHUFFLED_DEVELOPMENT = 4
+    SHUFFLED_TEST = 5
+    RERUN_ROWS = 6
+
+
+def random_stream(seed: int, purpose: Purpose, *key: int) -> np.random.RandomState:
+    return np.random.RandomState(np.random.SeedSequence([seed, purpose, *key]).generate_state(4))
+
+
+def model_seeds(seed: int, count: int) -> list[int]:
+    """Return the seeds that every model gets. More seeds extend the same list."""
+    states = np.random.SeedSequence([seed, Purpose.MODEL_SEEDS]).generate_state(count)
+    return [int(state) >> 1 for state in states]

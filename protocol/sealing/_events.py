@@ -1,0 +1,258 @@
+"""The entries of a ledger. A field that is added here needs a default, which old studies take."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+from protocol.core._metrics import Needs
+from protocol.core._notes import Note
+
+Json = dict[str, Any]  # what only its writer can know the shape of, such as a model's parameters
+Digests = dict[str, str]  # of files, by their names
+Token = str  # of `Ledger.conceal`, for a text that may quote the data
+
+
+class Fields(BaseModel):
+    """It is written with the fields that were set, so it reads back to the same digest."""
+
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+    def as_json(self) -> Json:
+        return self.model_dump(exclude_unset=True)
+
+    def with_(self, **changes: object) -> Self:
+        return self.model_copy(update=changes)
+
+
+class Remark(Fields):
+    """A note on one dataset or cell, with its `message` or a concealed `text`."""
+
+    code: str
+    message: str = ""
+    text: Token | None = None
+
+
+class TrialsMark(Fields):
+    """Vouches for the rows of the table of trials in a range of ids."""
+
+    after: int
+    through: int
+    digest: str
+
+
+class SearchOwner(Fields):
+    """Whose trials a search's are. `sign` turns their scores into the metric's own direction."""
+
+    dataset: str
+    model: str
+    definition: str
+    folds: int
+    baseline: bool = False
+    outer_fold: int | None = None
+    sign: int = 1
+    place: int = 0
+
+
+class Chosen(Fields):
+    """What is fitted for one model on one dataset, with one item for each outer split."""
+
+    dataset: str
+    model: str
+    params: list[Json] = []
+    seeds: list[list[int]] = []
+    thresholds: list[float] = []
+
+
+class Tuning(Fields):
+    """How a cell was tuned. `validation` is in the metric's own direction.
+
+    `case` is the key of what was searched, and `searches` those of its trials. `behaviour` is a
+    digest of what a fitted model answers, and `variant` tells two fits of one identity apart.
+    """
+
+    case: str | None = None
+    constants: str | None = None
+    validation: float | None = None
+    error: Token | None = None
+    searches: list[str] = []
+    notes: list[Remark] = []
+    behaviour: str | None = None
+    variant: int | None = None
+    trials: int = 0
+    seconds: float = 0.0
+
+
+class Choice(Chosen, Tuning):
+    """The outcome of tuning one model on one dataset."""
+
+
+class FrozenCell(Chosen):
+    id: str
+    failed: bool
+
+
+class Comparison(Fields):
+    """A member of the family: the ids of two cells."""
+
+    id: str
+    model: str
+    versus: str
+
+
+class PlannedData(Fields):
+    data: str | None
+    positive: Any
+
+
+class PlanRecord(Fields):
+    """What a round is known by."""
+
+    settings: Json
+    datasets: dict[str, PlannedData]
+    models: dict[str, Json]
+
+
+class Frozen(Fields):
+    """What a receipt is the digest of."""
+
+    format_version: int
+    plan: PlanRecord
+    reference: str
+    cells: list[FrozenCell]
+    family: list[Comparison]
+    earlier: list[str]
+
+
+class Rerun(Fields):
+    """What a search chose on one shuffle of the labels."""
+
+    shuffle: int
+    params: Json
+    seed: int
+    validation: float
+
+
+class Reruns(Fields):
+    key: str
+    runs: list[Rerun]
+
+
+class Scored(Fields):
+    """The file of a cell's test predictions, with the details in its metadata."""
+
+    file: str
+    error: Token | None = None
+    holds: Needs | None = None
+    converged: bool = True
+    predicted: str | None = None
+
+
+class Entry(Fields):
+    """The ledger fills in the first four fields."""
+
+    time: str = ""
+    round: int = 1
+    previous: str = ""
+    versions: dict[str, str] = {}
+    files: Digests = {}
+    private_files: Digests = {}
+    trials: TrialsMark | None = None
+
+
+class Create(Entry):
+    event: Literal["create"] = "create"
+    passphrase: bool
+
+
+class Seal(Entry):
+    event: Literal["seal"] = "seal"
+    dataset: str
+    key: str
+    fingerprint: dict[str, str]
+    design: Json
+    ordered: bool = False
+    own_test: bool = False
+    classes: list[Any]
+    features: int
+    rows: int
+    dev_rows: int
+    test_rows: int
+    groups: int | None = None
+    test_groups: int | None = None
+    citation: str | None = None
+    notes: list[Remark] = []
+
+
+class Tune(Entry):
+    event: Literal["tune"] = "tune"
+    searches: dict[str, SearchOwner]
+
+
+class Tuned(Entry):
+    event: Literal["tuned"] = "tuned"
+    choices: dict[str, Choice] = {}
+
+
+class Freeze(Entry):
+    """`models` describes each model for the report, and `in_use` names the settings that apply."""
+
+    event: Literal["freeze"] = "freeze"
+    receipt: str
+    frozen: Frozen
+    cells: dict[str, Tuning]
+    models: list[Json]
+    notes: list[Note] = []
+    reruns: dict[str, Reruns] = {}
+    forecast: Json | None = None
+    in_use: list[str] | None = None
+
+
+class Open(Entry):
+    """`first_look` is the round in which each dataset was first opened; 0 if that was elsewhere."""
+
+    event: Literal["open"] = "open"
+    receipt: str
+    earlier_openings: int = 0
+    first_look: dict[str, int]
+    notes: list[Note] = []
+
+
+class Outcome(Entry):
+    event: Literal["results"] = "results"
+    cells: dict[str, Scored]
+    tables: str
+    group_names: dict[str, str] = {}
+    notes: list[Note] = []
+
+
+class Reopen(Entry):
+    """The event "reason" is a further reason for a round that is under way."""
+
+    event: Literal["reopen", "reason"] = "reopen"
+    reason: str
+
+
+class Export(Entry):
+    event: Literal["export"] = "export"
+    dataset: str | None
+    what: str
+
+
+class Record(Entry):
+    """Ends the ledger of an exported record."""
+
+    event: Literal["record"] = "record"
+
+
+class Replicate(Entry):
+    event: Literal["replicate"] = "replicate"
+    receipt: str
+    comparisons: Json
+    choices: dict[str, Choice] = {}
+    notes: list[Note] = []
+
+
+Event = (
+    Create | Seal | Tune | Tuned | Freeze | Open | Outcome | Reopen | Export | Record | Replicate
+)
+EVENTS: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="event")])

@@ -1,0 +1,1 @@
+"""What a study is to do: its settings, datasets and entrants, crossed into cases."""

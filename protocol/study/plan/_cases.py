@@ -1,0 +1,134 @@
+"""Cross a plan's datasets with its entrants: one case for each cell of the table."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import sklearn
+
+from protocol._version import __version__
+from protocol.core._notes import Note
+from protocol.sealing import canonical, digest
+from protocol.sealing._events import Json
+from protocol.search import Model, Params, candidates, space_text
+from protocol.study.identity._identity import Identity, describe, identify
+from protocol.study.plan._entrants import Entrant
+from protocol.study.plan._outer_splits import Data, OuterSplit
+
+_TUNING_KEYS = {"seed", "budget", "seeds", "select_seed", "threshold"}
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """One entrant on one dataset."""
+
+    data: Data
+    entrant: Entrant
+
+    @property
+    def names(self) -> tuple[str, str]:
+        return self.data.name, self.entrant.name
+
+    @cached_property
+    def model(self) -> Model | None:
+        return self.entrant.model(self.data)
+
+    @cached_property
+    def identity(self) -> Identity | None:
+        """That of the `model`."""
+        own = self.entrant.identity if self.entrant.searched else None
+        return own or (identify(self.model.estimator) if self.model else None)
+
+    @cached_property
+    def key(self) -> str:
+        """Stands for everything that the tuned model depends on."""
+        settings, entrant = self.data.settings, self.entrant
+        tuning = [settings.model_dump(include=_TUNING_KEYS), *self._scoring]
+        return digest([self.data.sealed.key, entrant.name, entrant.record, tuning, settings.needs])
+
+    @cached_property
+    def definition(self) -> str:
+        """Stands for the estimator apart from its space, which changes no trial."""
+        assert self.model and self.identity
+        return digest([self.identity.record | {"space": None}, self.model.preprocess])
+
+    @property
+    def constants(self) -> str | None:
+        identity = self.entrant.identity or self.identity
+        return identity.constants if identity else None
+
+    @cached_property
+    def candidates(self) -> dict[str, Params]:
+        """The candidates within the budget, by the JSON of their parameters."""
+        assert self.model
+        settings = self.data.settings
+        return by_description(candidates(self.model, settings.budget, settings.seed))
+
+    def search_key(self, split: OuterSplit) -> str:
+        """Return the key that its trials on an outer split are stored by."""
+        loaded = digest([self.identity and self.identity.loaded, sklearn.__version__, __version__])
+        return digest([split.key, self.entrant.name, self.definition, loaded, self._scoring])[:32]
+
+    def restore(self, described: Json) -> Params:
+        """Return the parameters that a stored description stands for."""
+        if (found := self.candidates.get(canonical(described))) is not None:
+            return found
+        if "#" in described:
+            return list(self.candidates.values())[int(described["#"].partition(":")[0])]
+        # Another version of SciPy drew other numbers; a listed value is found by its description.
+        listed = {
+            (key, canonical(describe(value))): value
+            for candidate in self.candidates.values()
+            for key, value in candidate.items()
+        }
+        return {key: listed.get((key, canonical(text)), text) for key, text in described.items()}
+
+    @property
+    def _scoring(self) -> list[object]:
+        return [self.data.settings.tested.name, self.data.classes.named]
+
+
+def cross(datasets: Iterable[Data], entrants: Sequence[Entrant]) -> tuple[list[Case], list[Note]]:
+    """Return the cases, and a note for each baseline that cannot scale to a dataset."""
+    cases, notes = [], []
+    for case in (Case(data, entrant) for data in datasets for entrant in entrants):
+        if limit := case.entrant.left_out(case.data):
+            notes.append(Note("baseline-left-out", limit, *case.names))
+        else:
+            cases.append(case)
+    return cases, notes
+
+
+def described(entrant: Entrant, cases: Iterable[Case]) -> Json:
+    """Say what a model is, for the methods paragraph. A baseline's space follows the data."""
+    found: Json = {"name": entrant.name, "class": None, "space": {}}
+    texts: dict[str, dict[str, str]] = {}
+    for case in cases:
+        if case.entrant is entrant and case.model and case.identity:
+            found["class"] = found["class"] or case.identity.record["class"]
+            for key, text in space_text(case.model).items():
+                texts.setdefault(key, {}).setdefault(text, case.data.name)
+    for key, datasets in texts.items():
+        (text, dataset), *others = datasets.items()
+        scaled = f" on {dataset}, and scaled to the other data" if others else ""
+        found["space"][key] = text + scaled
+    return found | dict.fromkeys(("baseline", "preprocess", "outside"), False) | entrant.described()
+
+
+def by_description(found: Sequence[Params]) -> dict[str, Params]:
+    """Key candidates by their JSON, telling apart those that read alike, such as two lambdas."""
+    texts = [describe(candidate) for candidate in found]
+    keys = [canonical(text) for text in texts]
+    if len(set(keys)) < len(keys):
+        keys = [
+            canonical(text | {"#": f"{place}:{digest(identify(candidate).record)[:8]}"})
+            for place, (text, candidate) in enumerate(zip(texts, found, strict=True))
+        ]
+    return dict(zip(keys, found, strict=True))
+
+
+def seed_selected(among: int) -> str:
+    return (
+        f"One seed of {among} was chosen on validation data, so the score is that of one fitted "
+        "model and leaves out the spread over seeds."
+    )

@@ -1,0 +1,157 @@
+"""What a plan calls a model. The study searches estimators and baselines; others bring answers."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+from protocol.core._notes import Note
+from protocol.core._predictions import Predictions
+from protocol.errors import InputError
+from protocol.sealing import Vault
+from protocol.sealing._events import Choice, Json
+from protocol.search import Model, baseline, baseline_limit, check_baseline, model_problems
+from protocol.study._classifier import SealedClassifier
+from protocol.study.identity._identity import Identity, identify
+from protocol.study.plan._outer_splits import Data, TestSet
+from protocol.study.plan._settings import Settings
+from protocol.study.record._rounds import RoundCell
+
+
+@dataclass(frozen=True, eq=False)
+class Entrant:
+    """A step works on a `replace`d copy, as a notebook can change a model between two steps."""
+
+    searched: ClassVar[bool] = True
+    baseline: ClassVar[bool] = False
+
+    name: str
+
+    @property
+    def record(self) -> Json:
+        """What a frozen plan knows it by."""
+        raise NotImplementedError
+
+    @property
+    def identity(self) -> Identity | None:
+        """That of the user's own code, if it has any."""
+        return None
+
+    def left_out(self, data: Data) -> str | None:
+        """Say why it does not run on a dataset."""
+        return None
+
+    def model(self, data: Data) -> Model | None:
+        """Return what the study fits for it on a dataset."""
+        return None
+
+    def described(self) -> Json:
+        """Return what the methods paragraph says of it, beyond its model's class and space."""
+        return {}
+
+    def rehearse(self, data: Data, vault: Vault) -> str | None:
+        """Raise for a slip that would cost the look; return the error of code that fails."""
+        return None
+
+    def tune(self, data: Data, blank: Choice) -> Choice:
+        """Fill in what is known of the tuning of an entrant that is not searched."""
+        return blank
+
+    def predict(self, data: Data, test: TestSet) -> Predictions:
+        """Answer for the test rows, if it is not searched."""
+        raise NotImplementedError
+
+    def require_frozen(self, frozen: RoundCell, data: Data) -> None:
+        """Refuse to open it if it is the frozen model by its record alone."""
+
+    def drift(self, frozen: RoundCell, data: Data) -> Iterator[Note]:
+        """Tell how it differs from the frozen model, in ways that make it no other model."""
+        if self.identity and self.identity.constants != frozen.tuning.constants:
+            message = (
+                "A value that the model's code reads is not as it was at freezing. If that makes "
+                "it another model, reopen the study."
+            )
+            yield Note("constants-changed", message, model=self.name)
+
+
+@dataclass(frozen=True, eq=False)
+class Estimator(Entrant):
+    """The user's own estimator with its space."""
+
+    own: Model
+
+    @property
+    def record(self) -> Json:
+        return self.identity.record | {"preprocess": self.own.preprocess}
+
+    @cached_property
+    def identity(self) -> Identity:
+        return identify(self.own.estimator, self.own.space)
+
+    def model(self, data: Data) -> Model:
+        return self.own
+
+    def described(self) -> Json:
+        return {"preprocess": self.own.preprocess}
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline(Entrant):
+    """A baseline by its name. Its estimator and space follow the data."""
+
+    baseline = True
+
+    @property
+    def record(self) -> Json:
+        return {"baseline": self.name}
+
+    def left_out(self, data: Data) -> str | None:
+        return baseline_limit(self.name, data.rows, data.sealed.dev.y)
+
+    def model(self, data: Data) -> Model:
+        probabilities = data.settings.needs == "probabilities"
+        return baseline(self.name, data.rows, data.sealed.dev.y, probabilities=probabilities)
+
+    def described(self) -> Json:
+        return {"baseline": True, "preprocess": True}
+
+
+def name_problems(name: object) -> list[str]:
+    if isinstance(name, str) and name.strip():
+        return []
+    return [f'A model needs a name that is some text, such as "mine", not {name!r}.']
+
+
+def own_model_problems(
+    model: Model, settings: Settings, entrants: Mapping[str, Entrant]
+) -> list[str]:
+    if problems := name_problems(model.name):
+        return problems
+    problems = model_problems(model, settings.metric)
+    if settings.threshold and not problems and model_problems(model, ["roc_auc"]):
+        problems.append(
+            f'Model "{model.name}": `threshold` needs predict_proba or decision_function, which it '
+            "lacks. Give it one, or leave the threshold out."
+        )
+    if isinstance(model.estimator, SealedClassifier) and model.estimator.split is not None:
+        problems.append(
+            f'Model "{model.name}" has a split of its own. Add its estimator and space.'
+        )
+    if model.name in entrants and entrants[model.name].baseline:
+        problems.append(_clash(model.name))
+    return problems
+
+
+def baseline_problems(names: Iterable[str], entrants: Mapping[str, Entrant]) -> Iterator[str]:
+    for name in names:
+        try:
+            check_baseline(str(name))
+        except InputError as error:
+            yield str(error)
+        else:
+            if name in entrants and not entrants[name].baseline:
+                yield _clash(name)
+
+
+def _clash(name: str) -> str:
+    return f'"{name}" names both a baseline and your own model. Give your model another name.'

@@ -1,0 +1,105 @@
+"""Check what a caller hands to `seal` as a `Dataset`, and keep it in its own containers."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from protocol.core._rows import Container, Sample, plain_labels, row_count, take
+from protocol.data import Dataset
+from protocol.errors import InputError, suggestion
+from protocol.report._progress import say
+from protocol.sealing import Source
+
+NAME = "data"
+
+
+def given_source(
+    X: Container, y: Container, groups: Any, order: Any, test: Any
+) -> tuple[Source, Any]:
+    """Return the rows to seal, and `y` in a container from which rows can be taken."""
+    if test is not None and not (isinstance(test, tuple | list) and len(test) == 2):
+        raise InputError("`test` must be a pair, (X_test, y_test).")
+    X, y = _container(X, "X"), _container(y, "y")
+    apart = [each for each in (groups, order) if isinstance(each, str)]
+    features, test_groups = _without(X, apart), None
+    if test is not None:
+        X_test = _container(test[0], "X of `test`")
+        if isinstance(groups, str) and groups in getattr(X_test, "columns", ()):
+            test_groups = _role(groups, X_test, "groups")
+        test = _like(_without(X_test, apart), features), _container(test[1], "y of `test`")
+    groups, order = _role(groups, X, "groups"), _role(order, X, "order")
+    dataset = Dataset._as_given(features, y, NAME, order, test, grouped=groups is not None)
+    for note in dataset.notes:
+        if note.code == "missing-labels":
+            say(note.message)
+    rows, official = _sample(features, dataset.y, dataset._rows, groups), None
+    if dataset.test is not None:
+        official = _sample(test[0], dataset.test[1], dataset._test_rows, test_groups)
+    notes, given_y = tuple(dataset.notes), y if test is None else test[1]
+    return Source(NAME, rows, dataset.order, official, notes=notes, given_y=given_y), y
+
+
+def _sample(X: Container, y: pd.Series, rows: Any, groups: Any) -> Sample:
+    X = X if len(rows) == row_count(X) else take(X, rows)
+    return Sample(plain_labels(y), rows, None if groups is None else groups[rows], X)
+
+
+def _container(rows: Any, name: str) -> Container:
+    library = type(rows).__module__.partition(".")[0]
+    if isinstance(rows, list | pd.DataFrame | pd.Series) or library in ("scipy", "polars"):
+        return rows
+    if isinstance(rows, tuple | range):
+        return list(rows)
+    if isinstance(rows, pd.Categorical | pd.Index):
+        return pd.Series(rows)
+    if library == "pyarrow":
+        return rows.to_pandas()
+    if isinstance(rows, Mapping) or np.ndim(rows) == 0:
+        raise InputError(
+            f"{name} must be an array, a data frame, a sparse matrix or a list, not a "
+            f"{type(rows).__name__}."
+        )
+    return np.asarray(rows)
+
+
+def _without(X: Container, names: list[str]) -> Container:
+    """Drop the columns that give groups or order, which are never features."""
+    present = [name for name in names if name in getattr(X, "columns", ())]
+    if not present:
+        return X
+    return X.drop(columns=present) if isinstance(X, pd.DataFrame) else X.drop(present)
+
+
+def _like(X_test: Container, X: Container) -> Container:
+    if isinstance(X, pd.DataFrame) and isinstance(X_test, pd.DataFrame):
+        if lacking := [str(name) for name in X.columns if name not in X_test.columns]:
+            raise InputError(f"The test set lacks the columns {', '.join(lacking)}. Add them.")
+        return X_test if X.columns.equals(X_test.columns) else X_test[X.columns]
+    shapes = [getattr(each, "shape", None) for each in (X, X_test)]
+    if shapes[0] and shapes[1] and shapes[0][1:] != shapes[1][1:]:
+        raise InputError(
+            f"X has the shape {shapes[0]}, and the test set {shapes[1]}. Make the columns match."
+        )
+    return X_test
+
+
+def _role(given: Any, X: Container, name: str) -> Any:
+    if given is None:
+        return None
+    if isinstance(given, str):
+        if given not in (columns := list(getattr(X, "columns", ()))):
+            raise InputError(f'`{name}`: X has no column "{given}". {suggestion(given, columns)}')
+        given = X[given]
+    values = np.asarray(given)
+    if values.shape not in ((row_count(X),), (row_count(X), 1)):
+        raise InputError(
+            f"`{name}` has the shape {values.shape} for {row_count(X):,} rows. Give one value for "
+            "each row: the lengths must be the same."
+        )
+    if missing := int(pd.isna(values).sum()):
+        raise InputError(
+            f"`{name}` is missing in {missing:,} rows. Fill it in, or drop those rows."
+        )
+    return values.ravel()

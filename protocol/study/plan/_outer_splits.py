@@ -1,0 +1,112 @@
+"""A sealed dataset as the steps see it: its rows, its outer splits and its test set."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from protocol.core._classes import Classes
+from protocol.core._rows import Container, Index, Sample, is_sparse, like
+from protocol.sealing import Folds, Sealed, Vault, digest
+from protocol.search import Rows, parked
+from protocol.study.plan._settings import Settings
+
+RERUN_ROWS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class OuterSplit:
+    """The labels and folds that a search runs on, which all models share.
+
+    `pairs` holds the folds that can be scored. `number` is None in a design of one split, and
+    `shuffle` is None for the true labels.
+    """
+
+    key: str
+    dev: Sample
+    folds: Folds
+    pairs: list[tuple[Index, Index]]
+    number: int | None
+    shuffle: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """`probe` holds some development rows in the form that models fitted elsewhere take."""
+
+    sealed: Sealed
+    classes: Classes
+    settings: Settings
+    probe: Container = None
+
+    @property
+    def name(self) -> str:
+        return self.sealed.name
+
+    @cached_property
+    def rows(self) -> Rows:
+        """The development features."""
+        return self.as_rows(self.sealed.key, self.formed(self.sealed.dev_features()))
+
+    @cached_property
+    def splits(self) -> list[OuterSplit]:
+        sealed, several = self.sealed, len(self.sealed.folds) > 1
+        return [
+            self._split(digest([sealed.key, part]), sealed.dev, folds, part if several else None)
+            for part, folds in enumerate(sealed.folds)
+        ]
+
+    @property
+    def rerun_share(self) -> float:
+        """The share of the rows that the reruns on shuffled labels use."""
+        return 1 if self.settings.permute_all else min(1, RERUN_ROWS / self.sealed.entry.rows)
+
+    def shuffles(self) -> list[OuterSplit]:
+        """Return the first outer split again for each rerun, with shuffled labels."""
+        first, share, found = self.splits[0], self.rerun_share, []
+        key = first.key if share == 1 else digest([first.key, max(1, int(share * len(first.dev)))])
+        for number in range(self.settings.permutations):
+            dev, folds = self.sealed.design.shuffle(first.dev, first.folds, share, number)
+            found.append(self._split(digest([key, number]), dev, folds, first.number, number))
+        return found
+
+    def formed(self, X: Container) -> Container:
+        return X if self.probe is None else like(X, self.probe)
+
+    def as_rows(self, key: str, X: Container) -> Rows:
+        kinds = tuple(self.sealed.details.kinds)
+        return parked(Rows(key, X.tocsr() if is_sparse(X) else X, kinds))
+
+    def _split(
+        self, key: str, dev: Sample, folds: Folds, number: int | None, shuffle: int | None = None
+    ) -> OuterSplit:
+        """Leave out a fold on which no model could be fitted, or a perfect one has no score."""
+        codes, count = np.searchsorted(self.classes.labels, dev.y), len(self.classes)
+
+        def usable(train: Index, valid: Index) -> bool:
+            if not len(valid) or not len(train) or codes[train].min() == codes[train].max():
+                return False
+            present = np.unique(codes[valid])
+            perfect = (present, present, np.eye(count)[present], count, self.classes.positive)
+            return not np.isnan(self.settings.tested.score(*perfect))
+
+        pairs = [pair for pair in folds.pairs() if usable(*pair)]
+        return OuterSplit(key, dev, folds, pairs, number, shuffle)
+
+
+class TestSet:
+    """The rows of one dataset that are scored. Their labels stay in this process."""
+
+    def __init__(self, data: Data, vault: Vault) -> None:
+        self._data, self._vault = data, vault
+        self.sample = data.sealed.test(vault).numbered()
+
+    def features(self) -> Container:
+        return self._data.formed(self._data.sealed.test_features(self._vault))
+
+    @cached_property
+    def rows(self) -> Rows:
+        data = self._data
+        if not data.sealed.design.withholds:
+            return data.rows
+        return data.as_rows(f"{data.sealed.key}-test", self.features())

@@ -1,0 +1,89 @@
+"""Compute a round's tables from its stored predictions, as the opening and `verify` both do."""
+
+import math
+from collections.abc import Iterable, Mapping
+from functools import cache
+
+import pandas as pd
+
+from protocol.analysis import Cell, Pair, analyse, replication
+from protocol.core._metrics import METRICS
+from protocol.core._notes import Note
+from protocol.sealing import Folder, Sealed, read_table
+from protocol.sealing._events import Comparison, Json, Replicate, Scored
+from protocol.study.record._rounds import Round, RoundCell, reported_cells, rerun_id, rounds_of
+
+FRAMES = ("scores", "comparisons", "randomization", "summary", "nulls", "ranks")
+
+
+def compute_tables(folder: Folder, number: int, scored: Mapping[str, Scored]) -> Json:
+    """Analyse a round, whose files are in `scored`, with the family of all before it."""
+    rounds, sealed = rounds_of(folder)[:number], Sealed.all_in(folder)
+    opened, reported = rounds[-1], reported_cells(rounds)
+    read = cache(lambda file: read_table(folder.checked(file)))
+
+    def cell_of(each: RoundCell) -> Cell:
+        files = scored if each.round is opened else each.round.scored
+        own, null = (
+            read(file.file) if file and not file.error else None
+            for file in map(files.get, (each.cell.id, rerun_id(each.cell.id)))
+        )
+        return Cell(*each.names, own, each.positive, sealed[each.cell.dataset].entry.ordered, null)
+
+    latest = {each.cell.id: cell_of(each) for each in reported}
+    unchanged = [(each.cell.id, each.positive) for each in reported]
+    first_frozen: dict[str, int] = {}
+    owners: dict[str, tuple[Round, Comparison]] = {}
+    first_look: dict[str, int] = {}
+    for each in rounds:
+        first_look = (each.open.first_look if each.open else {}) | first_look
+        for member in each.frozen.family:
+            first_frozen.setdefault(member.id, each.number)
+            if each.results or each is opened:
+                owners[member.id] = each, member
+    pairs = []
+    for key, (owner, member) in owners.items():
+        cells = {each.cell.id: each for each in owner.cells}
+        sides = cells[member.model], cells[member.versus]
+        current = owner.options == opened.options and all(
+            (side.cell.id, side.positive) in unchanged for side in sides
+        )
+        model, versus = (latest[side.cell.id] if current else cell_of(side) for side in sides)
+        planned = first_frozen[key] <= first_look[model.dataset]
+        status = "confirmatory" if planned else "exploratory"
+        pairs.append(Pair(model, versus, owner.options, first_frozen[key], status, current))
+
+    tables = analyse(list(latest.values()), pairs, opened.options, len(first_frozen))
+    notes, frames = list(tables.notes), {name: getattr(tables, name) for name in FRAMES}
+    if unscored := len(first_frozen) - len(owners):
+        message = (
+            f"{unscored} comparisons were frozen in an earlier round and never scored. They stay "
+            "in the family."
+        )
+        notes.append(Note("never-scored", message))
+    for origin in folder.ledger.find(Replicate):
+        original = pd.DataFrame(**origin.comparisons)
+        frames["replication"] = replication(original, tables.comparisons, opened.options.prior_odds)
+    return {
+        "family_size": tables.family_size,
+        "lower_is_better": losses(tables.scores["metric"]),
+        "notes": [vars(note) for note in notes],
+        "frames": {name: frame_json(frame) for name, frame in frames.items()},
+    }
+
+
+def losses(metrics: Iterable[str]) -> list[str]:
+    return [name for name in dict.fromkeys(metrics) if not METRICS[name].greater_is_better]
+
+
+def frame_json(frame: pd.DataFrame) -> Json:
+    """Return the arguments from which `pandas.DataFrame` makes the table again."""
+    rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    return {"columns": list(frame.columns), "data": [list(map(_plain, row)) for row in rows]}
+
+
+def _plain(value: object) -> object:
+    value = value.item() if hasattr(value, "item") else value
+    if isinstance(value, float) and math.isinf(value):
+        return math.copysign(1e308, value)  # JSON has no infinity
+    return value

@@ -1,0 +1,85 @@
+"""Read the stored trials back as a table, and count what each model was given."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from protocol.sealing import Folder, StoredTrial, canonical
+from protocol.sealing._events import Json, SearchOwner, Tune
+
+TRIAL_COLUMNS = (
+    *("dataset", "model", "outer_fold", "trial", "seed", "params"),
+    *("fold_scores", "score", "seconds", "error", "current"),
+)
+
+
+@dataclass
+class Effort:
+    """The distinct candidates that were tried, and the time of all their fits."""
+
+    tried: set[tuple[str, str]] = field(default_factory=set)
+    seconds: float = 0.0
+
+
+def trial_table(folder: Folder, through: int, current: Mapping[str, str]) -> pd.DataFrame:
+    """Return one row for each candidate and seed; `current` names the searches still in use."""
+    reveal, searches = folder.reveal(), recorded_searches(folder)
+    folds: dict[tuple[str, str, int | None], dict[int, StoredTrial]] = defaultdict(dict)
+    places: dict[tuple[str, str], int] = {}  # the order of completion must not show
+    for trial in folder.ledger.trials(through=through):
+        if trial.search in searches:
+            places.setdefault((trial.search, trial.params), trial.candidate)
+            folds[trial.search, trial.params, trial.seed][trial.fold] = trial
+    order = {key: place for place, key in enumerate(searches)}
+    numbers: dict[tuple[str, str], dict[tuple[str, str], int]] = defaultdict(dict)
+    rows = []
+    for key, params, seed in sorted(
+        folds, key=lambda k: (order[k[0]], places[k[:2]], k[1], k[2] or 0)
+    ):
+        owner, done = searches[key], folds[key, params, seed]
+        raw = [done[fold].score if fold in done else None for fold in range(owner.folds)]
+        scores = owner.sign * np.array(raw, float)
+        cell = owner.dataset, current.get(key, owner.model)
+        seen = numbers[cell]
+        error = next((done[fold].error for fold in sorted(done) if done[fold].error), None)
+        rows.append(
+            (
+                *(*cell, owner.outer_fold),
+                seen.setdefault((owner.definition, params), len(seen) + 1),
+                *(seed, json.loads(params), scores.tolist(), scores.mean()),
+                sum(trial.seconds for trial in done.values()),
+                *(error and reveal(error), key in current),
+            )
+        )
+    return pd.DataFrame(rows, columns=TRIAL_COLUMNS)
+
+
+def efforts(
+    folder: Folder, counted: Callable[[str, SearchOwner], bool] = lambda key, owner: True
+) -> dict[tuple[str, str], Effort]:
+    """Return what was ever spent under each dataset and model name, on the `counted` searches."""
+    searches = {k: owner for k, owner in recorded_searches(folder).items() if counted(k, owner)}
+    spent: dict[tuple[str, str], Effort] = defaultdict(Effort)
+    for trial in folder.ledger.trials():
+        if owner := searches.get(trial.search):
+            effort = spent[owner.dataset, owner.model]
+            effort.tried.add((owner.definition, trial.params))
+            effort.seconds += trial.seconds
+    return dict(spent)
+
+
+def recorded_searches(folder: Folder) -> dict[str, SearchOwner]:
+    found: dict[str, SearchOwner] = {}
+    for entry in folder.ledger.find(Tune):
+        found |= dict(sorted(entry.searches.items(), key=lambda item: item[1].place))
+    return found
+
+
+def usual_params(params: Sequence[Json]) -> Json:
+    """Return the parameters that most outer splits chose."""
+    counts = Counter(map(canonical, params))
+    return dict(json.loads(counts.most_common(1)[0][0])) if counts else {}

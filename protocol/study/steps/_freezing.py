@@ -1,0 +1,173 @@
+"""Fix the models, their choices and the family of comparisons under one digest: the receipt."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from protocol._version import FORMAT_VERSION
+from protocol.analysis import plan_pairs
+from protocol.core._notes import Note
+from protocol.report._progress import say
+from protocol.report._status import power_text
+from protocol.sealing import Folder, Vault, digest, read_table
+from protocol.sealing._events import (
+    Choice,
+    Chosen,
+    Comparison,
+    Freeze,
+    Frozen,
+    FrozenCell,
+    PlanRecord,
+    Reruns,
+    Scored,
+    Tuning,
+)
+from protocol.search import Workers
+from protocol.study.plan._cases import Case, described
+from protocol.study.plan._entrants import Entrant
+from protocol.study.record._rounds import family_size, rounds_of
+from protocol.study.record._tables import frame_json
+from protocol.study.record._trials import efforts
+from protocol.study.steps._final_fits import predict_cells
+from protocol.study.steps._forecast import forecast_power, power_floor, power_notes
+from protocol.study.steps._stored_models import store_models
+
+_TEST_KEYS = {"alpha", "correction", "alternative", "margin"}
+
+
+@dataclass(frozen=True)
+class TunedPlan:
+    """A plan with a choice for each of its cases, and the reference model's reruns."""
+
+    record: PlanRecord
+    entrants: Sequence[Entrant]
+    choices: Mapping[Case, Choice]
+    reference: str
+    reruns: Mapping[Case, Reruns]
+    notes: list[Note]
+
+
+def freeze_round(
+    folder: Folder, vault: Vault, plan: TunedPlan, workers: Workers, in_use: list[str] | None
+) -> None:
+    """Append the `freeze` entry, and say what its comparisons can detect."""
+    earlier, spent, cases = rounds_of(folder), efforts(folder), list(plan.choices)
+    settings, cells = cases[0].data.settings, {}
+    for case, choice in plan.choices.items():
+        if case.entrant.searched and (effort := spent.get(case.names)):
+            choice = choice.with_(trials=len(effort.tried), seconds=effort.seconds)
+        # A model that was trained anew for this round must not pass as the one that was scored.
+        for each in earlier if choice.behaviour else ():
+            scored = each.scored.get(_cell_id(plan.record, choice))
+            if scored and not _predicts_as_scored(case, choice, scored, vault, workers):
+                choice = choice.with_(variant=each.number)
+        cells[_cell_id(plan.record, choice)] = case, choice
+    ids = {case: key for key, (case, _) in cells.items()}
+    members = _family(plan, ids)
+    size = family_size(earlier, members)
+    opened = {member.id for each in earlier if each.results for member in each.frozen.family}
+    new = [member for member in members if member.id not in opened]
+    power, files = forecast_power(folder, cells, new, size, workers)
+    frozen = Frozen(
+        format_version=FORMAT_VERSION,
+        plan=plan.record,
+        reference=plan.reference,
+        cells=[
+            FrozenCell(
+                **it.model_dump(include=set(Chosen.model_fields)), id=key, failed=bool(it.error)
+            )
+            for key, (_, it) in cells.items()
+        ],
+        family=members,
+        earlier=[each.freeze.receipt for each in earlier],
+    )
+    tuning = set(Tuning.model_fields)
+    entry = Freeze(
+        receipt=digest(frozen.as_json()),
+        frozen=frozen,
+        cells={key: Tuning(**it.model_dump(include=tuning)) for key, (_, it) in cells.items()},
+        models=[described(entrant, cases) for entrant in plan.entrants],
+        notes=[*plan.notes, *power_notes(power, settings.tested.name), *_notes(folder, cases)],
+        trials=folder.ledger.trials_mark(),
+        reruns={ids[case]: runs for case, runs in plan.reruns.items()},
+        forecast=None if power is None else frame_json(power),
+        private_files=files | store_models(folder, plan.entrants),
+        in_use=in_use or list(plan.record.settings),
+    )
+    folder.ledger.append(entry)
+    say(f"Frozen, with a family of {size}.")
+    if power is not None:
+        say(power_text(power, settings.tested.name))
+    elif size and not any(entrant.searched for entrant in plan.entrants):
+        say(power_floor(cases[0].data, size))
+
+
+def _cell_id(plan: PlanRecord, choice: Choice) -> str:
+    """Return what stays the same for a fitted model that a later round leaves unchanged."""
+    dataset, fitted = (
+        plan.datasets[choice.dataset],
+        [choice.params, choice.seeds, choice.thresholds],
+    )
+    positive = dataset.positive if choice.thresholds else None
+    known_by = [dataset.data, choice.model, plan.models[choice.model], positive]
+    return digest([known_by, fitted, bool(choice.error), choice.variant])[:24]
+
+
+def _predicts_as_scored(
+    case: Case, choice: Choice, scored: Scored, vault: Vault, workers: Workers
+) -> bool:
+    """Ask on the test rows, which are open already: on training rows most fits agree."""
+    if vault.locked or scored.error:
+        return False
+    tables: list[pd.DataFrame | str] = []
+    predict_cells([("", case, choice)], (), vault, workers, lambda _, it, __: tables.append(it))
+    before, now = read_table(case.data.sealed.folder.checked(scored.file)), tables[0]
+    scores = before.filter(regex="^(proba|score)_").columns
+    return (
+        not isinstance(now, str)
+        and now.columns.equals(before.columns)
+        and now["y_pred"].tolist() == before["y_pred"].tolist()
+        and np.allclose(now[scores].to_numpy(float), before[scores].to_numpy(float))
+    )
+
+
+def _family(plan: TunedPlan, ids: Mapping[Case, str]) -> list[Comparison]:
+    """Return this round's comparisons. A failed model keeps its own."""
+    members = []
+    for data in dict.fromkeys(case.data for case in ids):
+        settings, own = data.settings, {c.entrant.name: ids[c] for c in ids if c.data is data}
+        positive = data.classes.named if settings.tested.binary else None
+        test = [settings.tested.name, positive, settings.model_dump(include=_TEST_KEYS)]
+        names = [entrant.name for entrant in plan.entrants]
+        for model, versus in plan_pairs(names, settings.compare, plan.reference):
+            if model in own and versus in own:
+                sides = [own[model], own[versus]]
+                question = sorted(sides) if settings.alternative == "two-sided" else sides
+                key = digest([question, test])[:24]
+                members.append(Comparison(id=key, model=sides[0], versus=sides[1]))
+    return members
+
+
+def _notes(folder: Folder, cases: Sequence[Case]) -> Iterator[Note]:
+    datasets = sorted({case.data for case in cases}, key=lambda data: data.name)
+    settings, spent = datasets[0].settings, efforts(folder, lambda _, owner: not owner.baseline)
+    for data in datasets if any(case.entrant.baseline for case in cases) else ():
+        own = sum(len(each.tried) for (name, _), each in spent.items() if name == data.name)
+        if own > settings.budget:
+            yield Note(
+                "unequal-budget",
+                f"Your own models have had {own} trials in all, over every edit and round, and a "
+                f"baseline gets at most {settings.budget}. To even that out, set budget = {own} "
+                "and narrow your spaces to what you tried; finished trials are reused.",
+                data.name,
+            )
+    # The analysis says the same for a metric that needs a positive class.
+    for data in datasets if settings.threshold and not settings.binary else ():
+        if data.classes.named is None and data.classes.labels != [0, 1]:
+            message = (
+                f'The positive class is "{data.classes.labels[-1]}", the last in sorted order. '
+                "Set `positive` to choose it."
+            )
+            yield Note("positive-assumed", message, data.name)

@@ -1,0 +1,242 @@
+"""The order of a study's steps: seal, tune, freeze, open. Each runs any that is missing."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from protocol.core._notes import Note
+from protocol.errors import InputError, refuse
+from protocol.report._progress import progress_bar, say
+from protocol.sealing import Folder, Vault
+from protocol.sealing._events import Choice, PlanRecord, Tuned
+from protocol.search import Workers
+from protocol.study._results import Results
+from protocol.study.plan._cases import Case, cross
+from protocol.study.plan._datasets import Planned
+from protocol.study.plan._entrants import Entrant
+from protocol.study.plan._file import Plan
+from protocol.study.plan._settings import Settings
+from protocol.study.record._rounds import (
+    Round,
+    current_round,
+    frozen_choices,
+    round_number,
+    rounds_of,
+)
+from protocol.study.record._trials import usual_params
+from protocol.study.steps._freezing import TunedPlan, freeze_round
+from protocol.study.steps._opening import open_round
+from protocol.study.steps._replay import frozen_round, refusal
+from protocol.study.steps._shuffles import rerun_cases, rerun_notes, search_reruns
+from protocol.study.steps._thresholds import with_thresholds
+from protocol.study.steps._tuning import tune_cases
+
+
+@dataclass
+class Steps:
+    """A plan at work in a folder. `reached` is the round that the caller has come to.
+
+    `in_use` names the settings that apply, if not all do.
+    """
+
+    folder: Folder
+    vault: Vault
+    settings: Settings
+    datasets: list[Planned]
+    entrants: dict[str, Entrant] = field(default_factory=dict)
+    reached: int = 1
+    in_use: list[str] | None = None
+    n_jobs: int | None = None
+    scheduler: str | None = None
+    isolate: bool = False
+
+    def __post_init__(self) -> None:
+        if self.vault.protected:
+            self.settings.split_design.require_test_set("a passphrase")
+        self._refresh()
+
+    @classmethod
+    def of(cls, plan: Plan, out: Path, passphrase: str | None = None) -> Self:
+        """Check all of a plan, and only then hand it to a folder."""
+        parts = plan.checked(folder := Folder(out))
+        # A command has no place in a script, so it is at the end.
+        return cls(folder, Vault(folder, passphrase), *parts, reached=round_number(folder))
+
+    def seal(self, *, required: bool = False) -> None:
+        """Seal the new datasets. In a frozen round they wait for `reopen`, or are refused."""
+        if all(dataset.data for dataset in self.datasets):
+            return
+        with self.folder.writing():
+            if current_round(self.folder) is None:
+                for dataset in self.datasets:
+                    dataset.seal(self.folder, self.vault, self.settings)
+            elif required:
+                raise refusal(self.folder, self._record())
+
+    def tune(self) -> pd.DataFrame:
+        """Return each model's best mean score on the validation folds."""
+        choices, reveal, rows = self.choices(retry=True), self.folder.reveal(), []
+        for case, choice in choices.items():
+            if choice.error:
+                say(f'Model "{choice.model}" failed on "{choice.dataset}": {reveal(choice.error)}')
+            estimate = np.nan if choice.error or choice.validation is None else choice.validation
+            status = "failed" if choice.error else "ok"
+            rows.append((*case.names, estimate, usual_params(choice.params), status))
+        return pd.DataFrame(rows, columns=["dataset", "model", "estimate", "params", "status"])
+
+    def choices(self, *, retry: bool = False) -> dict[Case, Choice]:
+        """Return each case's choice. A frozen study only replays what it tuned before."""
+        self._refresh()
+        with self._writing() as workers:
+            if current_round(self.folder) is None:
+                return dict(self._tuned(workers, retry).choices)
+            cases, known = self.cases()[0], self._recorded() | frozen_choices(self.folder)
+            if all(each.data for each in self.datasets) and all(c.key in known for c in cases):
+                return {case: known[case.key] for case in cases}
+            raise refusal(self.folder, self._record())
+
+    def freeze(self) -> str:
+        """Return the receipt of the plan's round."""
+        self._refresh()
+        with self._writing() as workers:
+            return self._frozen(workers, retry=False, to_open=False).freeze.receipt
+
+    def unseal(self, *, retry: bool = False) -> Results:
+        """Open the plan's round. With `retry`, tuning first tries failed fits again."""
+        self._refresh()
+        found = frozen_round(self.folder, self._record(), self.reached, to_open=True)
+        if found and found.results:  # for which no lock and no key is needed
+            date = found.results.time[:10]
+            say(f"This plan was opened on {date}. This is a replay of its stored results.")
+            return Results._from_round(self.folder, found, self._drift(found), self.reached)
+        self.vault.unlock()
+        with self._writing() as workers:
+            frozen = self._frozen(workers, retry=retry, to_open=True)
+            if frozen.results is None:
+                cases = {case.names: case for case in self.cases()[0]}
+                for each in frozen.cells:
+                    cases[each.names].entrant.require_frozen(each, cases[each.names].data)
+                self._rehearse(list(cases.values()))
+                with _showing(workers, "Opening"):
+                    open_round(self.folder, self.vault, frozen, cases, workers, self._drift(frozen))
+            return Results._from_round(self.folder, rounds_of(self.folder)[frozen.number - 1])
+
+    def cases(self) -> tuple[list[Case], list[Note]]:
+        return cross((d.data for d in self.datasets if d.data), list(self.entrants.values()))
+
+    def _refresh(self) -> None:
+        """See the folder, and the models, as they are now."""
+        self.folder.ledger.refresh()
+        for dataset in self.datasets:
+            dataset.match(self.folder, self.vault, self.settings)
+        self.entrants = {name: replace(each) for name, each in self.entrants.items()}
+
+    @contextmanager
+    def _writing(self) -> Iterator[Workers]:
+        """Be the folder's writer, with one pool of workers for all the steps of one call."""
+        refuse(self.settings.pair_problems(list(self.entrants)))
+        timeout = self.settings.timeout
+        workers = Workers(self.n_jobs, timeout, scheduler=self.scheduler, isolate=self.isolate)
+        with workers, self.folder.writing():
+            self.seal()
+            yield workers
+
+    def _record(self) -> PlanRecord:
+        """Return what a round is known by, without `timeout`, which only limits the waiting."""
+        refuse(self.settings.pair_problems(list(self.entrants)))
+        return PlanRecord(
+            settings=self.settings.model_dump(exclude={"timeout"}) | {"reference": self._reference},
+            datasets={dataset.name: dataset.record for dataset in self.datasets},
+            models={name: entrant.record for name, entrant in self.entrants.items()},
+        )
+
+    @property
+    def _reference(self) -> str | None:
+        """The reference, or None while it waits for the baselines' validation scores."""
+        own = (name for name, entrant in self.entrants.items() if not entrant.baseline)
+        return self.settings.reference or next(own, None)
+
+    def _frozen(self, workers: Workers, *, retry: bool, to_open: bool) -> Round:
+        if found := frozen_round(self.folder, self._record(), self.reached, to_open):
+            return found
+        tuned = self._tuned(workers, retry)
+        with _showing(workers, "Forecasting power"):
+            freeze_round(self.folder, self.vault, tuned, workers, self.in_use)
+        return rounds_of(self.folder)[-1]
+
+    def _tuned(self, workers: Workers, retry: bool) -> TunedPlan:
+        """Tune what no earlier round has frozen, and put it on record."""
+        folder, (cases, notes) = self.folder, self.cases()
+        if not cases:
+            raise InputError("\n".join(["No model is left to run.", *map(str, notes)]))
+        for message in (*self._rehearse(cases), *(f"{note.dataset}: {note}" for note in notes)):
+            say(message)
+        kept = frozen_choices(folder)
+        new = [c for c in cases if c.key not in kept or kept[c.key].constants != c.constants]
+        expected = rerun_cases(cases, self._reference or cases[-1].entrant.name)
+        candidates = sum(len(case.candidates) for case in expected if case in new)
+        with _showing(workers, "Tuning"):
+            to_come = candidates * self.settings.folds * self.settings.permutations
+            found = tune_cases(folder, new, workers, retry, to_come)
+            found, files = with_thresholds(folder, found, workers)
+        for case in (case for case in new if case.key in kept):  # it reads other values now
+            found[case] = found[case].with_(variant=round_number(folder))
+        choices = {case: found.get(case) or kept[case.key] for case in cases}
+        reference = self._reference or self._best(choices)
+        with _showing(workers, "Shuffled labels"):
+            usable = [case for case in rerun_cases(cases, reference) if not choices[case].error]
+            reruns = search_reruns(folder, usable, workers, retry)
+        mark, recorded = folder.ledger.trials_mark(), self._recorded()
+        changed = {c.key: choice for c, choice in found.items() if recorded.get(c.key) != choice}
+        if changed or mark.through > mark.after:
+            folder.ledger.append(Tuned(choices=changed, trials=mark, private_files=files))
+        notes += rerun_notes(cases, reruns, reference)
+        entrants = list(self.entrants.values())
+        return TunedPlan(self._record(), entrants, choices, reference, reruns, notes)
+
+    def _best(self, choices: dict[Case, Choice]) -> str:
+        """Return the model with the best mean validation score, of those that ran on most data."""
+        scores: dict[str, list[float]] = {choice.model: [] for choice in choices.values()}
+        for choice in choices.values():
+            # Validation folds that hold test rows must not choose the reference.
+            if self.settings.split_design.withholds and not choice.error:
+                found = [] if choice.validation is None else [choice.validation]
+                scores[choice.model] += [self.settings.tested.sign * each for each in found]
+        return max(scores, key=lambda name: (len(scores[name]), sum(scores[name])))
+
+    def _recorded(self) -> dict[str, Choice]:
+        entries = self.folder.ledger.find(Tuned)
+        return {key: choice for entry in entries for key, choice in entry.choices.items()}
+
+    def _rehearse(self, cases: Sequence[Case]) -> list[str]:
+        """Refuse a slip before it costs the look. Return the failures of models' own code."""
+        problems, failures = [], []
+        for case in cases:
+            try:
+                if error := case.entrant.rehearse(case.data, self.vault):
+                    name = case.entrant.name
+                    failures.append(f'Model "{name}" fails on the development rows: {error}.')
+            except InputError as fault:
+                problems.append(str(fault))
+        problems += failures if len(failures) == len(cases) else []
+        refuse(f"{problem} Nothing was opened." for problem in problems)
+        return failures
+
+    def _drift(self, frozen: Round) -> list[Note]:
+        data = {each.name: each.data for each in self.datasets if each.data}
+        return [
+            note
+            for each in frozen.cells
+            for note in self.entrants[each.cell.model].drift(each, data[each.cell.dataset])
+        ]
+
+
+@contextmanager
+def _showing(workers: Workers, title: str) -> Iterator[None]:
+    with progress_bar(title) as workers.progress:
+        yield

@@ -1,0 +1,68 @@
+"""Refit the frozen models of an opened study, and count the predictions that come out otherwise."""
+
+import pandas as pd
+
+from protocol.core._classes import Classes
+from protocol.errors import InputError
+from protocol.report._progress import progress_bar
+from protocol.sealing import Folder, Sealed, Vault, read_table
+from protocol.sealing._events import Chosen
+from protocol.search import Workers
+from protocol.study.plan._cases import Case
+from protocol.study.plan._outer_splits import Data
+from protocol.study.plan._settings import Settings
+from protocol.study.record._rounds import rounds_of
+from protocol.study.record._verify import Findings
+from protocol.study.steps._final_fits import predict_cells
+from protocol.study.steps._stored_models import stored_models
+
+
+def refit(folder: Folder, vault: Vault, n_jobs: int | None, findings: Findings) -> None:
+    """Add the outcome of each opened round to `findings`. This runs the study's stored code."""
+    if not (opened := [each for each in rounds_of(folder) if each.results]):
+        raise InputError("The study is not opened, so there are no predictions to rerun.")
+    vault.unlock()
+    cells: dict[str, tuple[str, Case, Chosen]] = {}  # by the file of their predictions
+    for each in opened:
+        plan, (entrants, others) = each.frozen.plan, stored_models(folder, each)
+        if others:
+            names = ", ".join(others)
+            findings.skipped.append(f"Not rerun, as they were fitted elsewhere: {names}.")
+        data = {
+            name: Data(
+                it,
+                Classes(it.entry.classes, plan.datasets[name].positive),
+                Settings(**plan.settings),
+            )
+            for name, it in Sealed.all_in(folder).items()
+            if name in plan.datasets
+        }
+        for it in each.cells:
+            if it.cell.model in entrants and it.scored and it.scored.holds:
+                case = Case(data[it.cell.dataset], entrants[it.cell.model])
+                cells.setdefault(it.scored.file, (it.scored.file, case, it.cell))
+    counts: dict[str, tuple[int, int]] = {}
+
+    def compare(file: str, table: pd.DataFrame | str, converged: bool) -> None:
+        before = read_table(folder.checked(file))
+        counts[file] = (
+            len(before),
+            len(before) if isinstance(table, str) else _differing(before, table),
+        )
+
+    with progress_bar("Refitting") as progress, Workers(n_jobs, progress=progress) as workers:
+        predict_cells(cells.values(), (), vault, workers, compare)
+    for file, _, cell in cells.values():
+        if (found := counts[file])[1]:
+            where = f'"{cell.model}" on "{cell.dataset}"'
+            findings.problems.append(f"{where}: {found[1]:,} of {found[0]:,} predictions differ.")
+    total, differing = (sum(each[side] for each in counts.values()) for side in (0, 1))
+    outcome = f"Rerun: {differing:,} of {total:,} predictions differ."
+    (findings.problems if differing else findings.passed).append(outcome)
+
+
+def _differing(before: pd.DataFrame, now: pd.DataFrame) -> int:
+    seeds = before["seed"].where(before["seed"].isin(now["seed"]), now["seed"].iloc[0])
+    again = now.set_index(["seed", "row"])["y_pred"]
+    aligned = again.reindex(pd.MultiIndex.from_arrays([seeds, before["row"]])).to_numpy()
+    return int((aligned != before["y_pred"].to_numpy()).sum())

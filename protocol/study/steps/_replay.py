@@ -1,0 +1,67 @@
+"""Find the frozen round that a plan belongs to, or say how it differs."""
+
+from collections.abc import Iterator, Mapping
+
+from protocol.errors import SealedError
+from protocol.sealing import Folder
+from protocol.sealing._events import Json, PlanRecord
+from protocol.study.plan._settings import Settings
+from protocol.study.record._rounds import Round, current_round, rounds_of
+
+
+def frozen_round(folder: Folder, plan: PlanRecord, reached: int, to_open: bool) -> Round | None:
+    """Return the frozen round that holds `plan`, or None if the plan may be frozen as a new one.
+
+    `reached` is the round that the caller's script has come to, so a script that runs again
+    meets its rounds in their order.
+    """
+    current = current_round(folder)
+    holding = [
+        each
+        for each in rounds_of(folder)
+        if not list(differences(each.frozen.plan, plan))
+        if each.results or not to_open or (current and each.number == current.number)
+    ]
+    if ahead := [each for each in holding if each.number >= reached]:
+        return ahead[0]
+    if current is None:
+        return None
+    if holding:
+        return holding[-1]
+    raise refusal(folder, plan)
+
+
+def refusal(folder: Folder, plan: PlanRecord) -> SealedError:
+    """Return the error for a plan that is new to a frozen or opened study."""
+    last = rounds_of(folder)[-1]
+    changes = "; ".join(differences(last.frozen.plan, plan))
+    fresh = ", with a reason that was not given before" if last.number > 1 else ""
+    return SealedError(
+        f"The study in {folder.name} was {'opened' if last.open else 'frozen'} on "
+        f"{(last.open or last.freeze).time[:10]}, and the plan has changed since: {changes}.\n"
+        f'To go on as exploratory work: protocol reopen {folder.name} --reason "..." '
+        f'or, in Python, reopen("..."){fresh}.'
+    )
+
+
+def differences(frozen: PlanRecord, plan: PlanRecord) -> Iterator[str]:
+    """Yield, in words, each way in which a plan differs from a frozen one."""
+    before, now = frozen.as_json(), plan.as_json()
+    yield from _changes("dataset", before["datasets"], now["datasets"])
+    yield from _changes("model", frozen.models, plan.models)
+    # A setting that one of them did not know had its default there.
+    old, new = (Settings().model_dump() | each.settings for each in (frozen, plan))
+    for key in sorted(old | new):
+        if old.get(key) != new.get(key):
+            yield f"{key} was {old.get(key)!r} and is now {new.get(key)!r}"
+
+
+def _changes(kind: str, before: Mapping[str, Json], now: Mapping[str, Json]) -> Iterator[str]:
+    for name in dict.fromkeys([*now, *before]):
+        if name not in before:
+            yield f'{kind} "{name}" is new'
+        elif name not in now:
+            yield f'{kind} "{name}" is gone'
+        elif now[name] != before[name]:
+            aspects = [key for key in now[name] if now[name][key] != before[name].get(key)]
+            yield f'{kind} "{name}" has changed ({", ".join(aspects)})'

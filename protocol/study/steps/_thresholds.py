@@ -1,0 +1,111 @@
+"""Out-of-fold predictions of tuned models, for their thresholds and for the forecast of power."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from protocol.core._predictions import Predictions
+from protocol.core._rows import Index
+from protocol.core._thresholds import choose_threshold
+from protocol.errors import InputError
+from protocol.sealing import Folder, digest, read_table, table_bytes
+from protocol.sealing._events import Choice, Digests, Json
+from protocol.search import Workers
+from protocol.study.plan._cases import Case
+from protocol.study.steps._final_fits import Piece, fit_of, predict_tables
+
+_FORECAST_ROWS = 400  # enough to tell how often two models disagree
+
+
+@dataclass(frozen=True, eq=False)
+class OutOfFold:
+    """A tuned case on one outer split: all its folds for a threshold, else enough to forecast."""
+
+    case: Case
+    choice: Choice
+    part: int = 0
+
+    @property
+    def chosen(self) -> tuple[Json, int | None]:
+        """The parameters and the seed. A model that was fitted elsewhere holds its own."""
+        if not self.case.entrant.searched:
+            return {}, None
+        return self.choice.params[self.part], self.choice.seeds[self.part][0]
+
+    @cached_property
+    def pairs(self) -> list[tuple[Index, Index]]:
+        split = self.case.data.splits[self.part]
+        if self.case.data.settings.threshold:
+            return split.pairs if self.case.entrant.searched else split.folds.pairs()
+        covered = np.cumsum([len(valid) for _, valid in split.pairs])
+        return split.pairs[: np.searchsorted(covered, _FORECAST_ROWS) + 1]
+
+    @cached_property
+    def file(self) -> str:
+        search = self.case.search_key(self.case.data.splits[self.part])
+        return f"validation/{digest([search, *self.chosen, len(self.pairs)])[:24]}.parquet"
+
+    def pieces(self) -> list[Piece]:
+        split, (params, seed) = self.case.data.splits[self.part], self.chosen
+        truth = split.dev.numbered().truth()
+        truth = truth if split.number is None else truth.assign(fold=split.folds.numbers)
+        return [
+            Piece(fit_of(self.case, split, params, [seed], pair), truth.iloc[pair[1]])
+            for pair in self.pairs
+        ]
+
+
+def out_of_fold(
+    folder: Folder, wanted: Sequence[OutOfFold], workers: Workers
+) -> tuple[list[pd.DataFrame | str], Digests]:
+    """Return each one's table or the reason why it has none, and the files that hold them."""
+    errors: dict[str, str] = {}
+
+    def store(file: str, table: pd.DataFrame | str, converged: bool) -> None:
+        if isinstance(table, str):
+            errors[file] = table
+        else:
+            folder.write(file, table_bytes(table))
+
+    work = {each.file: each.pieces() for each in wanted if not folder.has(each.file)}
+    predict_tables(work, workers, store)
+    files = [each.file for each in wanted]
+    tables = [errors.get(file) or read_table(folder.checked(file)) for file in files]
+    return tables, folder.digests(*(file for file in files if file not in errors))
+
+
+def with_thresholds(
+    folder: Folder, choices: Mapping[Case, Choice], workers: Workers
+) -> tuple[dict[Case, Choice], Digests]:
+    """Give each choice a threshold for each outer split, from the study's own folds."""
+    wanted = [
+        OutOfFold(case, choice, part)
+        for case, choice in choices.items()
+        if case.data.settings.threshold and case.model and not choice.error
+        for part in range(len(case.data.splits))
+    ]
+    tables, files = out_of_fold(folder, wanted, workers)
+    found = dict(choices)
+    for each, table in zip(wanted, tables, strict=True):
+        case, choice = each.case, found[each.case]
+        try:
+            found[case] = choice.with_(thresholds=[*choice.thresholds, _threshold(case, table)])
+        except InputError as error:
+            if not case.entrant.searched:  # its owner can mend this before anything is frozen
+                raise InputError(
+                    f'No threshold can be chosen for model "{choice.model}": {error}'
+                ) from None
+            found[case] = choice.with_(error=folder.ledger.conceal(f"no threshold: {error}"))
+    return {case: c.with_(thresholds=[]) if c.error else c for case, c in found.items()}, files
+
+
+def _threshold(case: Case, table: pd.DataFrame | str) -> float:
+    if isinstance(table, str):
+        raise InputError(table)
+    classes, rule = case.data.classes, case.data.settings.threshold
+    assert rule
+    scores = Predictions.of_table(table, classes).positive_scores(classes)[0]
+    return choose_threshold(table["y_true"] == classes.labels[classes.positive], scores, rule)

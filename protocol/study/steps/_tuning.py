@@ -1,0 +1,166 @@
+"""Choose each model's parameters and seed on validation data alone."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from protocol.core._random import model_seeds
+from protocol.report._progress import say
+from protocol.sealing import Folder, digest
+from protocol.sealing._events import Choice, Remark, SearchOwner
+from protocol.search import (
+    MetricScorer,
+    Search,
+    Trial,
+    Workers,
+    best,
+    count_fits,
+    on_edge,
+    uses_seed,
+)
+from protocol.study.plan._cases import Case, seed_selected
+from protocol.study.plan._outer_splits import OuterSplit
+from protocol.study.record._content import NOT_CONVERGED
+from protocol.study.record._trials import usual_params
+from protocol.study.steps._stored_searches import StoredSearch, run_stored
+
+_NO_FOLD = "no validation fold holds enough classes to be scored; use fewer folds or more data"
+
+
+@dataclass(eq=False)
+class SplitSearch:
+    """A case's search on one outer split. It ends with `params`, the winner's JSON, or `error`."""
+
+    case: Case
+    split: OuterSplit
+    trials: list[Trial] = field(default_factory=list)
+    params: str = ""
+    seeds: list[int] = field(default_factory=list)
+    validation: float = np.nan  # in the metric's own direction
+    error: str | None = _NO_FOLD
+
+    def stored(self, params: list[str], seeds: list[int], place: int) -> StoredSearch:
+        case, split, metric = self.case, self.split, self.case.data.settings.tested
+        assert case.model
+        scorer = MetricScorer(metric.name, case.data.classes.labels, case.data.classes.named)
+        found = [case.candidates[text] for text in params]
+        search = Search(case.data.rows, split.dev.y, split.pairs, case.model, found, seeds, scorer)
+        owner = SearchOwner(
+            dataset=case.data.name,
+            model=case.entrant.name,
+            definition=digest([case.definition, metric.name])[:32],
+            baseline=case.entrant.baseline,
+            outer_fold=split.number,
+            folds=len(split.pairs),
+            sign=metric.sign,
+            place=place,
+        )
+        key = case.search_key(split)
+        return StoredSearch(key, search, params, owner if split.shuffle is None else None)
+
+    @property
+    def selects_seed(self) -> bool:
+        case = self.case
+        wanted = not self.error and case.data.settings.select_seed and len(self.seeds) > 1
+        return bool(wanted and case.model and uses_seed(case.model, case.candidates[self.params]))
+
+
+def search_all(
+    folder: Folder, work: list[SplitSearch], workers: Workers, retry: bool, to_come: int | None
+) -> None:
+    """Run each search, and then its seeds if one is to be selected.
+
+    With `to_come`, the number of fits on shuffled labels that follow, the work is announced.
+    """
+    live = [each for each in work if each.split.pairs]
+    for each in live:
+        each.seeds = model_seeds(each.case.data.settings.seed, each.case.data.settings.seeds)
+    stored = [it.stored(list(it.case.candidates), it.seeds[:1], at) for at, it in enumerate(live)]
+
+    def announce(known: list[list[Trial]]) -> None:
+        fits = sum(count_fits([each.search for each in stored], known))
+        if fits and to_come is not None:
+            kept = sum(map(len, known))
+            say(
+                f"Tuning: {fits + to_come:,} fits, {to_come / (fits + to_come):.0%} of them on "
+                "shuffled labels." + (f" {kept:,} finished fits are reused." if kept else "")
+            )
+
+    for each, trials in zip(
+        live, run_stored(folder, stored, workers, retry, announce), strict=True
+    ):
+        each.trials, each.error = trials, _commonest_error(trials)
+        if winner := best(trials, len(each.split.pairs)):
+            each.params, each.error = list(each.case.candidates)[winner[0]], None
+            each.validation = each.case.data.settings.tested.sign * winner[2]
+    seeded = [each for each in live if each.selects_seed]
+    stored = [each.stored([each.params], each.seeds, at) for at, each in enumerate(seeded)]
+    for each, trials in zip(seeded, run_stored(folder, stored, workers, retry), strict=True):
+        winner = best(trials, len(each.split.pairs))
+        assert winner and winner[1] is not None  # the first seed has won before
+        each.seeds, each.validation = [winner[1]], each.case.data.settings.tested.sign * winner[2]
+
+
+def tune_cases(
+    folder: Folder, cases: list[Case], workers: Workers, retry: bool, to_come: int
+) -> dict[Case, Choice]:
+    """Return a choice for each case."""
+    work = {
+        case: [SplitSearch(case, split) for split in case.data.splits if case.entrant.searched]
+        for case in cases
+    }
+    search_all(folder, [each for some in work.values() for each in some], workers, retry, to_come)
+    return {case: case.entrant.tune(case.data, _choice(folder, case, work[case])) for case in cases}
+
+
+def _commonest_error(trials: Sequence[Trial]) -> str:
+    errors = Counter(trial.error for trial in trials if trial.error)
+    return errors.most_common(1)[0][0] if errors else "every candidate scored NaN"
+
+
+def _choice(folder: Folder, case: Case, searches: list[SplitSearch]) -> Choice:
+    error = next((each.error for each in searches if each.error), None)
+    usable = [] if error else searches
+    validation = float(np.mean([each.validation for each in usable] or np.nan))
+    return Choice(
+        case=case.key,
+        constants=case.constants,
+        dataset=case.data.name,
+        model=case.entrant.name,
+        params=[json.loads(each.params) for each in usable],
+        seeds=[each.seeds for each in usable],
+        thresholds=[],
+        validation=validation if np.isfinite(validation) else None,
+        error=error and folder.ledger.conceal(error),
+        searches=[case.search_key(each.split) for each in searches],
+        notes=list(_notes(folder, case, usable)),
+    )
+
+
+def _notes(folder: Folder, case: Case, searches: list[SplitSearch]) -> Iterator[Remark]:
+    if not searches or case.model is None:
+        return
+    if failed := [trial for each in searches for trial in each.trials if trial.error]:
+        count = len({trial.candidate for trial in failed})
+        text = (
+            f"{count} of {len(case.candidates)} trials failed on some fold and could not win: "
+            f"{_commonest_error(failed)}"
+        )
+        yield Remark(code="trials-failed", text=folder.ledger.conceal(text))
+    usual = usual_params([json.loads(each.params) for each in searches])
+    if edges := on_edge(case.model, case.restore(usual)):
+        message = f"The winner lies on the edge of the searched range of {' and '.join(edges)}."
+        yield Remark(code="winner-on-edge", message=message)
+    places, settings = {text: at for at, text in enumerate(case.candidates)}, case.data.settings
+    if any(not t.converged and t.candidate == places[s.params] for s in searches for t in s.trials):
+        yield Remark(code="not-converged", message=NOT_CONVERGED)
+    if settings.select_seed and len(searches[0].seeds) < settings.seeds:
+        yield Remark(code="seed-selected", message=seed_selected(settings.seeds))
+    if any(len(each.split.pairs) < each.split.folds.count for each in searches):
+        message = (
+            "Some validation folds lack a class that fitting or scoring needs, and were left out."
+        )
+        yield Remark(code="folds-left-out", message=message)
