@@ -3,3 +3,6 @@
 __version__ = "1.0.0"
 
 FORMAT_VERSION = 1
+
+# Raised when a method is corrected. A study keeps the number that it was frozen with.
+METHODS = 3

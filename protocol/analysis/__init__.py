@@ -5,6 +5,7 @@ from protocol.analysis._diagnostics import diagnostics
 from protocol.analysis._external import analyse_external, metric_of
 from protocol.analysis._forecast import forecast
 from protocol.analysis._inputs import Cell, Pair, plan_pairs
+from protocol.analysis._randomization import reruns_are_clear
 from protocol.analysis._replication import replication
 from protocol.analysis._tables import Tables
 
@@ -19,4 +20,5 @@ __all__ = [
     "metric_of",
     "plan_pairs",
     "replication",
+    "reruns_are_clear",
 ]

@@ -1,7 +1,8 @@
 """From predictions to all tables."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
+from protocol._version import METHODS
 from protocol.analysis._contrast import contrast
 from protocol.analysis._family import family_notes, judge
 from protocol.analysis._fits import Fits
@@ -33,9 +34,18 @@ class Measures:
 
 
 def analyse(
-    cells: Sequence[Cell], pairs: Sequence[Pair], options: Options, family_size: int | None = None
+    cells: Sequence[Cell],
+    pairs: Sequence[Pair],
+    options: Options,
+    family_size: int | None = None,
+    methods: int = METHODS,
+    sharing: Collection[str] = (),
 ) -> Tables:
-    """Score the cells and compare the pairs, in a family of at least all of them."""
+    """Score the cells and compare the pairs, in a family of at least all of them.
+
+    `methods` numbers the methods that a study was frozen with, and `sharing` names the datasets
+    that share rows with another.
+    """
     scores: dict[Cell, list[Row]] = {}
     compared: dict[int, Row] = {}
     randomization: list[Row] = []
@@ -49,7 +59,7 @@ def analyse(
             for measure in filter(None, each.values()):
                 notes += measure_notes(measure)
             if (tested := each[options.tested.name]) and not tested.undefined:
-                reruns = null_rows(tested)
+                reruns = null_rows(cell, tested.metric)
                 randomization.append(
                     chance_row(tested) | bias_columns(tested, reruns, options.alpha)
                 )

@@ -17,7 +17,12 @@ class Cell:
 
     The columns are `seed row y_true y_pred`, and where they exist `group`, `fold` and
     `proba_<label>` or `score_<label>`. `null` holds reruns on shuffled labels in the same form,
-    with `shuffle` and that rerun's best `validation` score.
+    with `shuffle` and that rerun's best `validation` score; they are `sequential` if they were
+    stopped as soon as the answer was clear.
+
+    The `design` "progressive" has a column `block`. "repeated-cv" and "splits" have `fold`,
+    numbered over all repeats, and `repeat` if the folds are whole repeats of k-fold. `overlap` is
+    n_test / n_train of other splits.
     """
 
     dataset: str
@@ -26,6 +31,9 @@ class Cell:
     positive: Any = None
     ordered: bool = False
     null: pd.DataFrame | None = None
+    design: str = "holdout"
+    sequential: bool = False
+    overlap: float | None = None
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,28 @@
 """The two checks on shuffled labels: is a model better than chance, is the procedure biased?"""
 
+import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
+from scipy.special import ndtr
 from scipy.stats import rankdata
 
 from protocol.analysis._fits import Fits, describe
+from protocol.analysis._inputs import Cell
 from protocol.analysis._measure import Measure
 from protocol.analysis._tables import Row
 from protocol.core._metrics import Codes, Floats, Metric, divide, ranked_classes
 from protocol.core._notes import Note
+from protocol.core._options import Options
 from protocol.stats._chance import chance_score, matching_p, permutation_p, two_class_p
-from protocol.stats._means import mean_of
+from protocol.stats._means import denoised, mean_of
+from protocol.stats._results import SMALLEST_P
 
 _BIAS_LEVEL = 0.01
+_FEWEST_RERUNS, _MOST_RERUNS = 3, 20
+_UNCLEAR = (0.5, 3.5)  # while the reruns' Z is between these, more are needed
+_SHUFFLES = 200  # for the standard deviation of one rerun's score
 
 
 def chance_row(measure: Measure) -> Row:
@@ -51,11 +60,19 @@ def _chance_p(fits: Fits, metric: Metric, inflation: float) -> tuple[float, str]
     return permutation_p(gains * weights(y), y, blocks, inflation), method
 
 
-def null_rows(measure: Measure) -> list[Row]:
+def reruns_are_clear(cell: Cell, options: Options) -> bool:
+    """Tell whether the reruns on shuffled labels that the cell holds so far are enough."""
+    if cell.null is not None and cell.null["shuffle"].nunique() >= _MOST_RERUNS:
+        return True
+    nulls = null_rows(replace(cell, sequential=True), options.tested)
+    return len(nulls) >= _FEWEST_RERUNS and not _UNCLEAR[0] <= _joint_z(nulls) <= _UNCLEAR[1]
+
+
+def null_rows(cell: Cell, metric: Metric) -> list[Row]:
     """Score each rerun on shuffled labels, beside the chance level of its own predictions."""
-    cell, rows = measure.fits.cell, []
+    rows: list[Row] = []
     for shuffle, frame in () if cell.null is None else cell.null.groupby("shuffle"):
-        rerun = Measure(Fits.of(cell, frame), measure.metric)
+        rerun = Measure(Fits.of(cell, frame), metric)
         if not rerun.undefined:
             rows.append(
                 {
@@ -67,7 +84,28 @@ def null_rows(measure: Measure) -> list[Row]:
                     "validation": float(frame["validation"].astype(float).mean()),
                 }
             )
+            if cell.sequential:
+                lead, spread = rerun.value - rows[-1]["chance"], _spread_by_chance(rerun)
+                rows[-1]["z"] = metric.sign * lead / spread if spread else 0.0
     return rows
+
+
+def _joint_z(nulls: list[Row]) -> float:
+    return float(sum(row["z"] for row in nulls) / math.sqrt(len(nulls)))
+
+
+def _spread_by_chance(rerun: Measure) -> float:
+    """Return the standard deviation of a rerun's score over other shuffles of its test labels."""
+    fits, rng = rerun.fits, np.random.default_rng(0)
+    y, groups = fits.y, np.arange(len(fits.y)) if fits.groups is None else fits.groups
+    if _mixed(groups, y):
+        places = np.argsort(np.argsort(groups, kind="stable"))
+        shuffles = (y[np.lexsort((rng.random(len(y)), groups))][places] for _ in range(_SHUFFLES))
+    else:
+        labels = y[np.unique(groups, return_index=True)[1]]
+        shuffles = (rng.permutation(labels)[groups] for _ in range(_SHUFFLES))
+    scores = [rerun.metric.score(each, *fits.arguments(0)[1:]) for each in shuffles]
+    return denoised(float(np.std(scores, ddof=1)), 1)
 
 
 def bias_columns(measure: Measure, nulls: list[Row], alpha: float) -> Row:
@@ -86,6 +124,8 @@ def bias_columns(measure: Measure, nulls: list[Row], alpha: float) -> Row:
         mean = mean_of(score).test(alpha=alpha)
         row["null_low"], row["null_high"] = np.clip([mean.low, mean.high], *measure.bounds)
         row["null_p"] = mean_of(sign * (score - chance), size=1.0).test("greater").pvalue
+    if measure.fits.cell.sequential:  # a t on three reruns would say next to nothing
+        row["null_p"] = max(float(ndtr(-_joint_z(nulls))), SMALLEST_P)
     return row
 
 

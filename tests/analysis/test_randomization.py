@@ -1,11 +1,15 @@
 """Both checks on shuffled labels."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats as scipy
 from sklearn.metrics import confusion_matrix
 
+from protocol.analysis import reruns_are_clear
+from protocol.core._options import Options
 from tests.analysis.cells import cell, codes, noisy, tables
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -107,3 +111,23 @@ def test_knowing_a_groups_label_rate_is_no_leak():
     null = reruns(lambda y, k: group % 2, within, group=group)
     row = checked(cell("a", y, y, null=null, group=group))
     assert (row.null_mean, row.null_p) == (pytest.approx(5 / 6), 1)
+
+
+def stopped_reruns(leak, seed):
+    """Add reruns, which see a share of the shuffled test labels, until the answer is clear."""
+    rng, y, frames = np.random.default_rng(seed), np.arange(60) % 2, []
+    while True:
+        labels = rng.permutation(y)
+        said = np.where(rng.random(60) < leak, labels, rng.integers(2, size=60))
+        rerun = cell("a", labels, said, shuffle=len(frames), validation=0.5)
+        frames.append(rerun.predictions)
+        so_far = replace(cell("a", y, y, null=pd.concat(frames)), sequential=True)
+        if reruns_are_clear(so_far, Options()):
+            return len(frames), "biased-procedure" in codes(tables([so_far]))
+
+
+def test_reruns_stop_early_and_raise_the_alarm_only_for_a_leak():
+    honest, leaky = ([stopped_reruns(leak, seed) for seed in range(8)] for leak in (0, 0.5))
+    assert leaky == [(3, True)] * 8
+    assert not any(alarm for _, alarm in honest)
+    assert min(count for count, _ in honest) == 3 < max(count for count, _ in honest) <= 20
