@@ -140,8 +140,9 @@ def small_cluster(n_workers, threads=1):
     )
 
 
-def test_a_search_inside_cross_validation_ends():
-    search = SealedClassifier(SVC(), {"C": [1, 10]})
+@pytest.mark.parametrize("n_jobs", [None, -1])
+def test_a_search_inside_cross_validation_ends(n_jobs):
+    search = SealedClassifier(SVC(), {"C": [1, 10]}, n_jobs=n_jobs)
     expected = cross_val_score(search, *blobs(), cv=2)
     with small_cluster(1, threads=2) as client, joblib.parallel_config("dask", client=client):
         assert list(cross_val_score(search, *blobs(), cv=2, n_jobs=2)) == list(expected)

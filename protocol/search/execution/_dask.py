@@ -100,6 +100,16 @@ class _Mended:
         return super().retrieve_result_callback(out)  # type: ignore[misc]
 
 
+def is_in_task() -> bool:
+    """Tell whether this thread is one of a Dask worker's."""
+    from distributed import get_worker
+
+    try:
+        return bool(get_worker())
+    except ValueError:
+        return False
+
+
 def _connect(address: str) -> Any:
     try:
         from distributed import Client

@@ -14,7 +14,7 @@ from sklearn import get_config
 
 from protocol.errors import InputError
 from protocol.search._task import Outcome, Result, Task
-from protocol.search.execution._dask import DaskPool
+from protocol.search.execution._dask import DaskPool, is_in_task
 from protocol.search.execution._jobs import Job, longest_first
 from protocol.search.execution._pools import Pool, WorkerPool
 
@@ -65,14 +65,20 @@ class Workers:
 
     def _choose(self) -> Pool:
         active, configured_jobs = get_active_backend()
-        if self._scheduler is not None or type(active).__name__ == "DaskDistributedBackend":
+        may_stay = self._timeout is None and not self._isolate
+        if self._scheduler is not None:
             return DaskPool(active, self._scheduler, self._timeout)
+        if type(active).__name__ == "DaskDistributedBackend":
+            # A search inside each of many tasks would start processes for each, on taken cores.
+            if may_stay and self._n_jobs in (None, 1) and is_in_task():
+                return Pool()
+            return DaskPool(active, None, self._timeout)
         n_jobs = self._n_jobs or configured_jobs
         if not type(active).__module__.startswith("joblib."):
             return WorkerPool(effective_n_jobs(n_jobs), self._timeout, active)
         # Inside another pool's worker the cores are taken.
         in_turn = n_jobs in (None, 1) or active.nesting_level or type(active) is SequentialBackend
-        if in_turn and self._timeout is None and not self._isolate:
+        if in_turn and may_stay:
             return Pool()
         return WorkerPool(1 if in_turn else effective_n_jobs(n_jobs), self._timeout)
 
