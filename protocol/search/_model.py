@@ -95,7 +95,14 @@ def configured(estimator: Any, params: Params, seed: int | None) -> Any:
 
 
 def fit_stage(
-    stage: Stage, seed: int | None, stream: int, X: Any, y: Any, /, **changes: Any
+    stage: Stage,
+    seed: int | None,
+    stream: int,
+    X: Any,
+    y: Any,
+    fit_params: Params | None = None,
+    /,
+    **changes: Any,
 ) -> Any:
     """Fit a fresh copy of a stage, with any `changes` to its parameters: every fit goes this way.
 
@@ -103,7 +110,7 @@ def fit_stage(
     """
     estimator = _for_labels(configured(stage.template, stage.params | changes, seed), y)
     seed_generators(seed, stream)
-    estimator.fit(X, y.copy())
+    estimator.fit(X, y.copy(), **fit_params or {})
     return estimator
 
 

@@ -15,12 +15,13 @@ from sklearn.ensemble import (
     RandomForestClassifier,
 )
 from sklearn.metrics import get_scorer, make_scorer
-from sklearn.model_selection import KFold
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from xgboost import XGBClassifier
 
+from protocol import SealedClassifier, read_dataset
 from protocol.search.sharing import _kernel
 from tests.search.samples import blobs, run, scores, search_of
 
@@ -72,6 +73,27 @@ FAMILIES = {
         XGBClassifier(),
         {"n_estimators": [1, 4]},
         [{}, {"subsample": 0.6}, {"booster": "dart", "rate_drop": 0.5}],
+    ),
+    # In these, some rounds find no split, and later ones do.
+    "xgboost, starved": (
+        XGBClassifier(min_child_weight=2),
+        {"n_estimators": [1, 3, 8, 12]},
+        [{"subsample": 0.4}, {"colsample_bytree": 0.1, "gamma": 2}, {"colsample_bynode": 0.1}],
+    ),
+    "lightgbm, starved": (
+        LGBMClassifier(min_child_samples=8, subsample_freq=1, verbose=-1),
+        {"n_estimators": [1, 3, 8, 12]},
+        [{"subsample": 0.4}, {"colsample_bytree": 0.1, "min_split_gain": 2}],
+    ),
+    "histogram boosting, starved": (
+        HistGradientBoostingClassifier(max_features=0.1, min_samples_leaf=18),
+        {"max_iter": [1, 3, 8]},
+        [{}],
+    ),
+    "boosting, starved": (
+        GradientBoostingClassifier(subsample=0.4, max_features=1, min_impurity_decrease=0.5),
+        {"n_estimators": [1, 3, 8]},
+        [{}],
     ),
     "lightgbm": (
         LGBMClassifier(min_child_samples=3, verbose=-1),
@@ -137,6 +159,16 @@ def test_shared_and_separate_fits_predict_alike(family, seed):
         preprocess=rng.random() < 0.4,
     )
     assert scores(run(search)) == scores(run(search, share_work=False))
+
+
+def test_lightgbm_rounds_that_find_no_split_are_counted_as_in_a_grid_search():
+    data, space = read_dataset("sonar"), {"n_estimators": [25, 50, 100]}
+    model = LGBMClassifier(subsample=0.25, subsample_freq=1, random_state=0, verbose=-1, n_jobs=1)
+    theirs, ours = (
+        search(model, space, scoring="neg_log_loss").fit(data.X, data.y).cv_results_
+        for search in (GridSearchCV, SealedClassifier)
+    )
+    assert list(ours["mean_test_score"]) == list(theirs["mean_test_score"])
 
 
 def count_fits_of(kind, monkeypatch):

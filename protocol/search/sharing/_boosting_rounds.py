@@ -29,15 +29,19 @@ def answer(
     if len(sizes) < 2 or not is_plain_booster(estimator):
         return
     classes, codes = np.unique(y, return_inverse=True)
-    is_xgboost = library(estimator) == "xgboost"
-    estimator = fit(X, codes if is_xgboost else y, n_estimators=max(sizes.values()))
-    for at, size in sizes.items():
-        if is_xgboost:
+    longest = max(sizes.values())
+    if library(estimator) == "xgboost":
+        estimator = fit(X, codes, n_estimators=longest)
+        for at, size in sizes.items():
             probabilities = estimator.predict_proba(new, iteration_range=(0, size))
             yield at, Answer.most_likely(classes, probabilities)
-            continue
-        probabilities = estimator.predict_proba(new, num_iteration=size)
-        decisions = None
+        return
+    # LightGBM keeps no tree for a round that finds no split, and with sampling a later one may.
+    trees: list[int] = []
+    counting = {"callbacks": [lambda state: trees.append(state.model.current_iteration())]}
+    estimator = fit(X, y, counting, n_estimators=longest)
+    for at, size in sizes.items():
+        probabilities, decisions = estimator.predict_proba(new, num_iteration=trees[size - 1]), None
         if hasattr(estimator, "decision_function"):
-            decisions = estimator.decision_function(new, num_iteration=size)
+            decisions = estimator.decision_function(new, num_iteration=trees[size - 1])
         yield at, Answer(classes, classes[probabilities.argmax(axis=1)], probabilities, decisions)

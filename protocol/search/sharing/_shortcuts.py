@@ -37,7 +37,7 @@ class Shortcut(Protocol):
     ) -> Iterator[tuple[int, Any]]:
         """Yield a variant's position, and what its fit on `X` and `y` would predict for `new`.
 
-        `estimator` is only read. `fit(X, y, **changes)` returns a fitted copy of it.
+        `estimator` is only read. `fit(X, y, [fit_params], **changes)` returns a fitted copy of it.
         """
 
 
