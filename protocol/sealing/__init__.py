@@ -2,30 +2,34 @@
 
 from protocol.sealing._codec import read_table, table_bytes, table_details
 from protocol.sealing._designs import Design, Split
-from protocol.sealing._fingerprint import Signature, row_hashes
+from protocol.sealing._fingerprint import loose_row_hashes, row_hashes
 from protocol.sealing._folder import Folder
 from protocol.sealing._format import canonical, digest, require_known_format
-from protocol.sealing._history import record_opening, separate_history
+from protocol.sealing._history import record_opening, record_predictions, separate_history
 from protocol.sealing._ledger import StoredTrial
 from protocol.sealing._sealed import Reading, Sealed, Source, seal_source
 from protocol.sealing._splits import Folds
 from protocol.sealing._vault import Vault
+from protocol.sealing.recognition import LabelledRows, Profile
 
 __all__ = [
     "Design",
     "Folder",
     "Folds",
+    "LabelledRows",
+    "Profile",
     "Reading",
     "Sealed",
-    "Signature",
     "Source",
     "Split",
     "StoredTrial",
     "Vault",
     "canonical",
     "digest",
+    "loose_row_hashes",
     "read_table",
     "record_opening",
+    "record_predictions",
     "require_known_format",
     "row_hashes",
     "seal_source",

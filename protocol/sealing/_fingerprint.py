@@ -2,18 +2,15 @@
 
 import hashlib
 import numbers
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from protocol.core._rows import is_polars, is_sparse, row_count
+from protocol.core._rows import is_polars, is_sparse
 
 Hashes = NDArray[np.uint64]
 
@@ -22,14 +19,39 @@ _BLOCK_CELLS = 1 << 16  # small enough to stay in the processor's cache
 
 def row_hashes(rows: Any) -> Hashes:
     """Return 64 bits for each row, which depend on its values and their order alone."""
-    hashes = np.zeros(row_count(rows), np.uint64)
-    if is_sparse(rows):
-        row, column, bits = _entries(rows, loose=False)
-        np.add.at(hashes, row, _mix(_mix(bits) * _column_keys(column)))
-        return hashes
-    for row_range, columns, bits in _blocks(rows, loose=False):
-        hashes[row_range] += _mix(_mix(bits) * _column_keys(columns)).sum(axis=1)
+    return _row_sums(rows, False, lambda cells, keys: [mix(cells * keys)])[0]
+
+
+def loose_row_hashes(rows: Any) -> list[Hashes]:
+    """Hash each row's values in their order, its values in any order, and where its zeros are.
+
+    Numbers are rounded to `float32`, and a text that spells a number is that number.
+    """
+    return _row_sums(
+        rows, True, lambda cells, keys: [mix(cells * keys), cells, (cells != 0) * keys]
+    )
+
+
+def loose_cell_hashes(rows: Any) -> Hashes:
+    """Hash each cell of a dense table as `loose_row_hashes` does, one line for each column."""
+    table = as_table(rows)
+    hashes = np.zeros(table.shape[::-1], np.uint64)
+    for row_range, columns, bits in _blocks(table, loose=True):
+        hashes[columns, row_range] = mix(bits).T
     return hashes
+
+
+def column_sums(rows: Any) -> Hashes:
+    """Return the sum of each column's loose cell hashes, which no order of the rows changes."""
+    table = as_table(rows)
+    sums = np.zeros(table.shape[1], np.uint64)
+    if is_sparse(table):
+        _, column, bits = _entries(table, loose=True)
+        np.add.at(sums, column, mix(bits))
+        return sums
+    for _, columns, bits in _blocks(table, loose=True):
+        sums[columns] += mix(bits).sum(axis=0)
+    return sums
 
 
 def hashes_digest(*parts: Hashes) -> str:
@@ -40,68 +62,85 @@ def hashes_digest(*parts: Hashes) -> str:
     return sha.hexdigest()
 
 
-@dataclass(frozen=True)
-class Signature:
-    """What is left of a dataset without its names and the order of its rows and columns."""
-
-    label_counts: tuple[int, ...]
-    columns: tuple[int, ...]
-
-    def matches(self, other: "Signature") -> bool:
-        """Tell whether the label counts agree, and most columns of the narrower dataset."""
-        if self.label_counts != other.label_counts:
-            return False
-        shared = (Counter(self.columns) & Counter(other.columns)).total()
-        return 2 * shared > min(len(self.columns), len(other.columns))
-
-    @classmethod
-    def of(cls, *parts: tuple[Any, NDArray[Any]]) -> "Signature":
-        """Return the signature of all the rows of some `(X, y)` parts together."""
-        sums = reduce(np.add, (_column_sums(X) for X, _ in parts))
-        counts = pd.Series(np.concatenate([y for _, y in parts])).value_counts()
-        # A column of zeros sums to 0 and says nothing about which data this is.
-        return cls(tuple(sorted(counts.tolist())), tuple(sorted(sums[sums != 0].tolist())))
-
-
-def _column_sums(rows: Any) -> Hashes:
+def as_table(rows: Any) -> Any:
+    """Return any rows as a sparse matrix, a matrix of real numbers or a pandas frame."""
     if is_sparse(rows):
-        _, column, bits = _entries(rows, loose=True)
-        sums = np.zeros(rows.shape[1], np.uint64)
-        np.add.at(sums, column, _mix(bits))
-        return sums
-    blocks = [(columns, _mix(bits).sum(axis=0)) for _, columns, bits in _blocks(rows, loose=True)]
-    sums = np.zeros(max((columns[-1] + 1 for columns, _ in blocks), default=0), np.uint64)
-    for columns, block in blocks:
-        sums[columns] += block
-    return sums
-
-
-def _entries(matrix: Any, loose: bool) -> tuple[NDArray[np.intp], NDArray[np.intp], Hashes]:
-    entries = matrix.tocoo(copy=True)
-    entries.sum_duplicates()
-    return entries.row, entries.col, _number_bits(entries.data, loose)
-
-
-def _blocks(rows: Any, loose: bool) -> Iterator[tuple[slice, NDArray[np.intp], Hashes]]:
-    """Yield the table in pieces: which rows, which columns, and the bits of those cells."""
+        return rows
     if is_polars(rows):
         rows = rows.to_pandas()
     if isinstance(rows, list | tuple):
         rows = _list_as_array(rows)
     if isinstance(rows, pd.Series):
         rows = rows.to_frame()
-    if not isinstance(rows, pd.DataFrame):
-        array = np.asarray(rows)
-        array = array.reshape(len(array), int(np.prod(array.shape[1:])))
-        if array.dtype.kind in "biuf" and array.size:
-            step = max(1, _BLOCK_CELLS // array.shape[1])
-            for start in range(0, len(array), step):
-                part = slice(start, start + step)
-                yield part, np.arange(array.shape[1]), _number_bits(array[part], loose)
-            return
-        rows = pd.DataFrame(array)
-    for position, (_, column) in enumerate(rows.items()):
-        yield slice(None), np.array([position]), _column_bits(column, loose)[:, None]
+    if isinstance(rows, pd.DataFrame):
+        return rows
+    array = np.asarray(rows)
+    array = array.reshape(len(array), int(np.prod(array.shape[1:])))
+    if array.dtype.kind in "biuf":
+        return array
+    if array.dtype.kind == "V":
+        return pd.DataFrame(array.astype(object))
+    try:
+        return pd.DataFrame(
+            array if array.dtype.isnative else array.astype(array.dtype.newbyteorder())
+        )
+    except (TypeError, ValueError, OverflowError):  # times in a unit or a range that pandas lacks
+        return pd.DataFrame(array.astype(str))
+
+
+def plain_numbers(frame: pd.DataFrame) -> NDArray[np.bool_]:
+    """Tell which columns are NumPy's real numbers, which can be handled many at a time."""
+    return np.array([isinstance(t, np.dtype) and t.kind in "biuf" for t in frame.dtypes], bool)
+
+
+def _row_sums(
+    rows: Any, loose: bool, terms: Callable[[Hashes, Hashes], list[Hashes]]
+) -> list[Hashes]:
+    """Add up, row by row, each of the `terms` that a cell's hash and its column's key make."""
+    table, nothing = as_table(rows), np.zeros(0, np.uint64)
+    sums = [np.zeros(table.shape[0], np.uint64) for _ in terms(nothing, nothing)]
+    if is_sparse(table):
+        row, column, bits = _entries(table, loose)
+        for total, term in zip(sums, terms(mix(bits), _column_keys(column)), strict=True):
+            np.add.at(total, row, term)
+        return sums
+    for row_range, columns, bits in _blocks(table, loose):
+        for total, term in zip(sums, terms(mix(bits), _column_keys(columns)), strict=True):
+            total[row_range] += term.sum(axis=1)
+    return sums
+
+
+def _entries(matrix: Any, loose: bool) -> tuple[NDArray[np.intp], NDArray[np.intp], Hashes]:
+    entries = matrix.tocoo(copy=True)
+    entries.sum_duplicates()
+    bits = _number_bits(entries.data.real, loose)
+    if entries.dtype.kind == "c":
+        bits += mix(_number_bits(entries.data.imag, loose))
+    return entries.row, entries.col, bits
+
+
+def _blocks(table: Any, loose: bool) -> Iterator[tuple[slice, NDArray[np.intp], Hashes]]:
+    """Yield a dense table in pieces: which rows, which columns, and the bits of those cells."""
+    if isinstance(table, np.ndarray):
+        yield from _number_blocks(table, np.arange(table.shape[1]), loose)
+        return
+    plain = plain_numbers(table)
+    numeric, step = np.flatnonzero(plain), max(1, _BLOCK_CELLS // max(1, len(table)))
+    for start in range(0, len(numeric), step):
+        columns = numeric[start : start + step]
+        yield from _number_blocks(table.iloc[:, columns].to_numpy(np.float64), columns, loose)
+    for position in np.flatnonzero(~plain):
+        bits = _column_bits(table.iloc[:, position], loose)
+        yield slice(None), np.array([position]), bits[:, None]
+
+
+def _number_blocks(
+    matrix: NDArray[Any], columns: NDArray[np.intp], loose: bool
+) -> Iterator[tuple[slice, NDArray[np.intp], Hashes]]:
+    step = max(1, _BLOCK_CELLS // max(1, len(columns)))
+    for start in range(0, len(matrix), step):
+        part = slice(start, start + step)
+        yield part, columns, _number_bits(matrix[part], loose)
 
 
 def _list_as_array(rows: list[Any] | tuple[Any, ...]) -> NDArray[Any]:
@@ -153,10 +192,10 @@ def _number_bits(values: NDArray[Any], loose: bool) -> Hashes:
 
 
 def _column_keys(columns: NDArray[np.intp]) -> Hashes:
-    return _mix(columns.astype(np.uint64) + np.uint64(1)) | np.uint64(1)
+    return mix(columns.astype(np.uint64) + np.uint64(1)) | np.uint64(1)
 
 
-def _mix(bits: Hashes) -> Hashes:
+def mix(bits: Hashes) -> Hashes:
     """Scramble as SplitMix64 does. Zero stays zero, so sparse and dense data agree."""
     mixed = bits ^ (bits >> np.uint64(30))
     mixed *= np.uint64(0xBF58476D1CE4E5B9)

@@ -15,12 +15,13 @@ from protocol.errors import SealedError
 from protocol.sealing._codec import decode, encode, read_table, table_bytes, table_details
 from protocol.sealing._designs import Design, Split
 from protocol.sealing._events import Fields, Json, Remark, Seal
-from protocol.sealing._fingerprint import Hashes, Signature, hashes_digest, row_hashes
+from protocol.sealing._fingerprint import Hashes, hashes_digest, row_hashes
 from protocol.sealing._folder import Folder
 from protocol.sealing._format import digest
 from protocol.sealing._split_notes import split_notes
 from protocol.sealing._splits import Folds
 from protocol.sealing._vault import Vault
+from protocol.sealing.recognition import LabelledRows
 
 
 class Reading(Fields):
@@ -111,9 +112,15 @@ class Sealed:
         rows = read_table(vault.read(self._file("index.vault")))["row"].to_numpy()
         return np.asarray(rows[-self.entry.dev_rows :])
 
-    def signatures(self, vault: Vault) -> list[Signature]:
-        stored = table_details(vault.read(self._file("index.vault")))["signatures"]
-        return [Signature(tuple(counts), tuple(columns)) for counts, columns in stored]
+    def all_rows(self, vault: Vault) -> LabelledRows:
+        """Return the whole dataset, for the history."""
+        dev = self.dev_features(), self.dev.y
+        if not self.design.withholds:
+            return LabelledRows([dev])
+        test = self.test(vault)
+        positions = np.append(self.dev_positions(vault), test.positions)
+        parts = [dev, (self.test_features(vault), test.y)]
+        return LabelledRows(parts, None if self.entry.own_test else positions)
 
     def test_features(self, vault: Vault) -> Any:
         return decode(vault.read(self._file("test-features.vault")))
@@ -176,7 +183,7 @@ def seal_source(folder: Folder, vault: Vault, design: Design, source: Source, sp
         X = X.reset_index(drop=True)  # its gaps would tell where the test rows stood
     files |= folder.write(_file(key, "dev-features.parquet"), partial(encode, X))
     del X
-    files |= vault.write(_file(key, "index.vault"), _index(source, dev, scored))
+    files |= vault.write(_file(key, "index.vault"), _index(dev, scored))
     if design.withholds:
         y = withheld.y if source.given_y is None else take(source.given_y, withheld.positions)
         for name, content in (("test-features.vault", withheld.X), ("test-target.vault", y)):
@@ -214,18 +221,15 @@ def _concealed(fingerprint: dict[str, str], vault: Vault) -> dict[str, str]:
     }
 
 
-def _index(source: Source, dev: Sample, scored: Sample) -> bytes:
-    """Return which rows went where, the labels to score, and how the history knows the data."""
+def _index(dev: Sample, scored: Sample) -> bytes:
+    """Return which rows went where, and the labels to score."""
     others = dev.positions[:0] if scored is dev else dev.positions
     # The development rows repeat the first test row's label and group, to keep one type.
     first = np.concatenate([np.arange(len(scored)), np.zeros(len(others), int)])
     table = _label_table(replace(scored, X=None).take(first))
     table["row"] = np.concatenate([scored.positions, others])
     table["scored"] = np.arange(len(table)) < len(scored)
-    signatures = [Signature.of(*((part.X, part.y) for part in source.parts))]
-    if source.test is not None:  # a benchmark's test set is spent whatever trained the models
-        signatures.append(Signature.of((scored.X, scored.y)))
-    return table_bytes(table, signatures=[[each.label_counts, each.columns] for each in signatures])
+    return table_bytes(table)
 
 
 def _label_table(sample: Sample) -> pd.DataFrame:

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 from scipy import sparse
 
-from protocol.sealing import Signature, row_hashes
+from protocol.sealing import row_hashes
 
 VALUES = np.array([[1, 0, 3], [0, 0, 0], [3, 0, 1], [-1, 0, -3], [1, 3, 0]])
 
@@ -43,15 +43,3 @@ def test_text_and_missing_values_hash_alike_in_any_container():
     assert row_hashes(pd.DataFrame({"t": ["a", np.nan, "é", "1"]})).tolist() == expected
     assert row_hashes(np.array([np.nan, 1.0])).tolist()[0] == expected[1]
     assert row_hashes(np.array([np.nan, 1.0])).tolist()[1] != expected[3]
-
-
-def test_a_signature_ignores_order_names_rounding_and_a_dropped_column():
-    draw = np.random.default_rng(0)
-    X, y = draw.normal(size=(50, 5)), draw.integers(0, 2, 50)
-    whole, order = Signature.of((X, y)), draw.permutation(50)
-    assert whole.matches(Signature.of((X[order][:, [4, 2, 1, 0]], np.array(["b", "a"])[y[order]])))
-    assert whole.matches(Signature.of((X.round(14), y)))
-    assert whole.matches(Signature.of((X[:20], y[:20]), (X[20:], y[20:])))
-    assert not whole.matches(Signature.of((draw.normal(size=(50, 5)), y)))
-    assert not whole.matches(Signature.of((X, np.arange(50) % 3)))
-    assert not whole.matches(Signature.of((np.c_[X[:, :2], draw.normal(size=(50, 3))], y)))

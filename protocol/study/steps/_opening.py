@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 
 import pandas as pd
 
@@ -9,15 +10,17 @@ from protocol.core._notes import Note
 from protocol.core._predictions import suffices, table_holds
 from protocol.sealing import (
     Folder,
+    LabelledRows,
     Sealed,
     Vault,
     digest,
     record_opening,
+    record_predictions,
     row_hashes,
     table_bytes,
     table_details,
 )
-from protocol.sealing._events import Open, Outcome, Scored
+from protocol.sealing._events import Open, Outcome, Replicate, Scored
 from protocol.search import Workers
 from protocol.study.plan._cases import Case
 from protocol.study.record._rounds import Round, rerun_id, rounds_of
@@ -70,7 +73,7 @@ def open_round(
     entry = Outcome(
         cells=scored,
         tables=tables,
-        notes=[*notes, *_other_fits(vault, frozen, sealed, scored)],
+        notes=[*notes, *_other_fits(frozen, scored)],
         group_names={name: file for name, file in names.items() if file},
         files=written | folder.digests(*files.values()),
         private_files=folder.digests(*filter(None, names.values())),
@@ -101,18 +104,17 @@ def _store_group_names(folder: Folder, vault: Vault, sealed: Sealed) -> str | No
 
 
 def _record_look(folder: Folder, vault: Vault, frozen: Round, sealed: Mapping[str, Sealed]) -> None:
-    everything = Sealed.all_in(folder)
-    signatures = {name: each.signatures(vault) for name, each in everything.items()}
+    def rows(dataset: Sealed) -> LabelledRows:
+        whole = dataset.all_rows(vault)
+        # A replication trains on the original's rows by design, so only its new rows count.
+        return LabelledRows(whole.parts[-1:]) if folder.ledger.find(Replicate) else whole
+
+    datasets = {name: partial(rows, each) for name, each in Sealed.all_in(folder).items()}
     rounds = rounds_of(folder)
     own = [each.freeze.receipt for each in rounds]
-    looks = record_opening({n: signatures[n] for n in sealed}, frozen.freeze.receipt, own)
+    looks = record_opening(datasets, sealed, frozen.freeze.receipt, own)
     twins = {
-        name: [
-            other
-            for other in everything
-            if other != name
-            if any(a.matches(b) for a in signatures[name] for b in signatures[other])
-        ]
+        name: [it for it in datasets if it in looks.holds[name] or name in looks.holds[it]]
         for name in sealed
     }
     # The round in which each dataset was first opened here; 0 if it was opened elsewhere before.
@@ -121,7 +123,7 @@ def _record_look(folder: Folder, vault: Vault, frozen: Round, sealed: Mapping[st
         before |= each.open.first_look if each.open else {}
     first_look = {}
     for name in sealed:
-        known = [before[other] for other in (name, *twins[name]) if other in before]
+        known = [before[other] for other in (name, *looks.holds[name]) if other in before]
         first_look[name] = min(known, default=0 if looks.receipts[name] else frozen.number)
     counted = [each.open.earlier_openings for each in rounds if each.open]
     entry = Open(
@@ -133,13 +135,10 @@ def _record_look(folder: Folder, vault: Vault, frozen: Round, sealed: Mapping[st
     folder.ledger.append(entry)
 
 
-def _other_fits(
-    vault: Vault, frozen: Round, sealed: Mapping[str, Sealed], cells: Mapping[str, Scored]
-) -> Iterator[Note]:
+def _other_fits(frozen: Round, cells: Mapping[str, Scored]) -> Iterator[Note]:
     """Tell the history what was predicted: a receipt does not cover a model's fitted state."""
-    signatures = {name: each.signatures(vault) for name, each in sealed.items()}
     predicted = digest({cell: stored.predicted for cell, stored in cells.items()})
-    if refits := record_opening(signatures, frozen.freeze.receipt, (), predicted).refits:
+    if refits := len(record_predictions(frozen.freeze.receipt, predicted)):
         yield Note(
             "opened-with-other-fits",
             f"The history has {refits} more openings under this receipt, by models that predicted "

@@ -12,7 +12,7 @@ from protocol.core._notes import Note
 from protocol.core._rows import Container, Sample, plain_labels
 from protocol.data import Dataset, read_dataset
 from protocol.errors import InputError, SealedError
-from protocol.sealing import Folder, Sealed, Signature, Source, Vault, row_hashes
+from protocol.sealing import Folder, LabelledRows, Profile, Sealed, Source, Vault, loose_row_hashes
 from protocol.sealing._events import Replicate
 from protocol.study._results import Results
 from protocol.study.plan._datasets import Planned
@@ -48,14 +48,14 @@ def replication(
         raise InputError(
             f'"{sealed.name}" is not in the plan of round {opened.number}. Name another.'
         )
-    X = sealed.dev_features()
+    own = sealed.all_rows(vault)
+    X = own.parts[0][0]
     new, notes = _new_rows(sealed, X, data, target)
-    own = [X, sealed.test_features(vault)] if sealed.design.withholds else [X]
-    notes += _overlap_notes(own, new, data)
-    if Signature.of((new.X, new.y)).matches(sealed.signatures(vault)[0]):
+    notes += _overlap_notes([part for part, _ in own.parts], new, data)
+    if Profile(own).holds([Profile(LabelledRows([(new.X, new.y)])).sketch]):
         raise SealedError(
-            f"{data} has the label counts and most columns of the study's own data. That is no "
-            "replication: collect new rows."
+            f"{data} is mostly the study's own rows with edited values: their labels run alike, or "
+            "most columns agree. That is no replication: collect new rows."
         )
     source = Source(sealed.name, replace(sealed.dev, X=X), None, new, sealed.details, tuple(notes))
     keys = {"design": "holdout", "permutations": 0, "reference": opened.frozen.reference}
@@ -142,8 +142,8 @@ def _same_columns(found: Dataset, old: Container, kinds: dict[str, str], data: s
 
 def _overlap_notes(parts: list[Any], new: Sample, data: str) -> list[Note]:
     """Refuse rows that are mostly the study's own, beyond what its own duplicates make likely."""
-    own = np.concatenate([row_hashes(_rounded(part)) for part in parts])
-    hashes = row_hashes(_rounded(new.X))
+    own = np.concatenate([loose_row_hashes(part)[0] for part in parts])
+    hashes = loose_row_hashes(new.X)[0]
     copies = np.isin(hashes, own)
     # A fresh row repeats an old one about as often as an old row repeats another (Good-Turing).
     counts = pd.Series(own).value_counts()
@@ -164,10 +164,3 @@ def _overlap_notes(parts: list[Any], new: Sample, data: str) -> list[Note]:
         )
         notes.append(Note("replication-duplicates", message))
     return notes
-
-
-def _rounded(X: Container) -> Container:
-    """Forgive the last digits, which are lost when a file is saved again."""
-    if isinstance(X, pd.DataFrame):
-        return X.astype(dict.fromkeys(X.select_dtypes("number").columns, np.float32))
-    return X.astype(np.float32)
