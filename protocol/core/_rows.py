@@ -100,24 +100,39 @@ def like(rows: Any, model: Any) -> Any:
         return rows
     rows = rows.to_pandas() if is_polars(rows) else rows
     if is_polars(model):
-        plain = like(rows, model.to_pandas())
-        return type(model)(plain)
+        plain = type(model)(like(rows, model.to_pandas()))
+        return plain.cast(model.schema if hasattr(model, "schema") else model.dtype)
     if is_sparse(model):
         return type(model)(rows if is_sparse(rows) else np.asarray(rows), dtype=model.dtype)
     rows = rows.toarray() if is_sparse(rows) else rows
     if isinstance(model, pd.DataFrame):
-        frame = pd.DataFrame(rows).set_axis(range(model.shape[1]), axis=1)
-        return frame.astype(dict(enumerate(model.dtypes))).set_axis(model.columns, axis=1)
+        return _frame_like(pd.DataFrame(rows), model)
     if isinstance(model, pd.Series):
-        return pd.Series(np.ravel(rows), getattr(rows, "axes", [None])[0], model.dtype, model.name)
+        return _frame_like(pd.DataFrame(rows), model.to_frame()).iloc[:, 0].rename(model.name)
     if isinstance(model, list):
-        return np.asarray(rows).reshape(-1, *np.shape(model[0])).tolist()
+        return np.asarray(rows).tolist()
     dtype = model.dtype if model.dtype.kind != "U" else str
     return np.asarray(rows).astype(dtype).reshape(-1, *model.shape[1:])
 
 
+def _frame_like(frame: pd.DataFrame, model: pd.DataFrame) -> pd.DataFrame:
+    frame, types = frame.set_axis(range(model.shape[1]), axis=1), model.dtypes.tolist()
+    if len(set(types)) == 1 and isinstance(types[0], np.dtype):
+        return frame.astype(types[0]).set_axis(model.columns, axis=1)
+    # Without the step through objects, categories would keep their old order.
+    columns = {
+        at: (column.astype(object) if column.dtype == "category" else column).astype(types[at])
+        for at, column in frame.items()
+    }
+    return pd.DataFrame(columns).set_axis(model.columns, axis=1)
+
+
 def _form(rows: Any) -> Any:
-    types: Any = getattr(rows, "dtypes", getattr(rows, "dtype", None))
-    names = list(getattr(rows, "columns", [getattr(rows, "name", None)]))
-    kinds = list(map(str, types)) if hasattr(rows, "columns") else str(types)
-    return type(rows), names, kinds, getattr(rows, "shape", ())[1:]
+    """Return what rows have besides their values and index, in terms that can be compared."""
+    if hasattr(rows, "columns"):
+        names, types = [*rows.columns, getattr(rows.columns, "names", ())], list(rows.dtypes)
+    else:
+        names, types = [getattr(rows, "name", None)], [getattr(rows, "dtype", None)]
+    # pandas holds unordered categories equal in any order, although their codes differ.
+    orders = [list(each.categories) for each in types if isinstance(each, pd.CategoricalDtype)]
+    return type(rows), list(map(repr, names)), types, orders, getattr(rows, "shape", ())[1:]

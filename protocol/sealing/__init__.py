@@ -1,6 +1,6 @@
 """Designs, the vault, the ledger and the history. Nothing here knows a model or a statistic."""
 
-from protocol.sealing._codec import read_table, table_bytes, table_details
+from protocol.sealing._codec import read_table, require_storable, table_bytes, table_details
 from protocol.sealing._designs import Design, Split
 from protocol.sealing._fingerprint import loose_row_hashes, row_hashes
 from protocol.sealing._folder import Folder
@@ -31,6 +31,7 @@ __all__ = [
     "record_opening",
     "record_predictions",
     "require_known_format",
+    "require_storable",
     "row_hashes",
     "seal_source",
     "separate_history",

@@ -125,6 +125,9 @@ class SealedSplit:
         self.cv = _Folds(self._guard, sealed.folds[0].pairs())
         probed = np.linspace(0, len(dev) - 1, min(len(dev), _PROBE_ROWS)).astype(np.intp)
         self._labels, self._probe = dev.y.copy(), take(dev.X, np.unique(probed))
+        self._forms = [
+            take(each, dev.positions[:0]) for each in (source.parts[-1].X, source.given_y)
+        ]
         self._path, self._name, self._entry = sealed.folder.path, sealed.folder.name, sealed.entry
         self._reached = 1
         # What a pickle leaves behind.
@@ -184,7 +187,7 @@ class SealedSplit:
             results = steps.unseal()
         sealed = self._sealed()
         X_test, y_test = sealed.test_features(steps.vault), sealed.test_target(steps.vault)
-        self._test = like(X_test, self._probe), like(y_test, self.y_dev)
+        self._test = like(X_test, self._forms[0]), like(y_test, self._forms[1])
         self._guard.lifted = True
         return results
 
@@ -230,7 +233,7 @@ class SealedSplit:
         fitted = [Fitted(name, model, searches) for name, model in models.items()]
         refuse([*problems, *(problem for each in fitted for problem in each.problems())])
         classes = Classes(sealed.entry.classes).with_positive(options.get("positive"), NAME)
-        data = Data(sealed, classes, settings, self._probe)
+        data = Data(sealed, classes, settings, self._probe, self._forms[0])
         planned = Planned(NAME, classes, self._fingerprint, data=data)
         folder, in_use = sealed.folder, [*_SPLIT_KEYS, *_ANALYSIS_KEYS]
         vault = self._vault if self._vault and passphrase is None else Vault(folder, passphrase)

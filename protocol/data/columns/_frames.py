@@ -33,7 +33,7 @@ def as_features(X: Any, what: str) -> Any:
         if isinstance(X, Mapping) or (isinstance(X, list) and X and isinstance(X[0], Mapping)):
             return pd.DataFrame(X)
         array = _as_array(X)
-    except ValueError as error:
+    except (TypeError, ValueError) as error:
         raise InputError(f"{what} is not a table of rows and columns: {error}") from error
     if array.dtype.kind not in "OUST" or array.ndim > 2:
         return _checked_matrix(array, what)

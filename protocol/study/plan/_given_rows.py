@@ -10,9 +10,10 @@ from protocol.core._rows import Container, Sample, plain_labels, row_count, take
 from protocol.data import Dataset
 from protocol.errors import InputError, suggestion
 from protocol.report._progress import say
-from protocol.sealing import Source
+from protocol.sealing import Source, require_storable
 
 NAME = "data"
+_TEST_NAMES = ("X of `test`", "y of `test`")
 
 
 def given_source(
@@ -29,6 +30,8 @@ def given_source(
         if isinstance(groups, str) and groups in getattr(X_test, "columns", ()):
             test_groups = _role(groups, X_test, "groups")
         test = _like(_without(X_test, apart), features), _container(test[1], "y of `test`")
+    for name, part in (("X", features), ("y", y), *zip(_TEST_NAMES, test or (), strict=False)):
+        require_storable(part, name)
     groups, order = _role(groups, X, "groups"), _role(order, X, "order")
     dataset = Dataset._as_given(features, y, NAME, order, test, grouped=groups is not None)
     for note in dataset.notes:
@@ -56,6 +59,8 @@ def _container(rows: Any, name: str) -> Container:
         return pd.Series(rows)
     if library == "pyarrow":
         return rows.to_pandas()
+    if np.ma.is_masked(rows):
+        raise InputError(f"{name} has masked values. Fill them in, as with .filled(np.nan).")
     if isinstance(rows, Mapping) or np.ndim(rows) == 0:
         raise InputError(
             f"{name} must be an array, a data frame, a sparse matrix or a list, not a "

@@ -32,12 +32,16 @@ class OuterSplit:
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    """`probe` holds some development rows in the form that models fitted elsewhere take."""
+    """`probe` holds some development rows in the form that models fitted elsewhere take.
+
+    `test_form` is empty, and has the form in which this process was given the test rows.
+    """
 
     sealed: Sealed
     classes: Classes
     settings: Settings
     probe: Container = None
+    test_form: Container = None
 
     @property
     def name(self) -> str:
@@ -102,7 +106,8 @@ class TestSet:
         self.sample = data.sealed.test(vault).numbered()
 
     def features(self) -> Container:
-        return self._data.formed(self._data.sealed.test_features(self._vault))
+        X, form = self._data.sealed.test_features(self._vault), self._data.test_form
+        return X if form is None else like(X, form)
 
     @cached_property
     def rows(self) -> Rows:

@@ -8,6 +8,7 @@ import pytest
 from sklearn.naive_bayes import GaussianNB
 
 from protocol import Dataset, InputError, Results, SealedError, Study
+from protocol.sealing._codec import decode
 from protocol.sealing._events import Open
 from protocol.study.steps import _opening
 from tests.study.toys import QUICK, Cut, assert_same_results, codes, fits, frame, study_of, toy
@@ -202,7 +203,7 @@ def test_with_a_passphrase_nothing_readable_can_confirm_a_guess_at_the_labels(tm
     frame().to_csv(tmp_path / "rows.csv", index=False)
     Study(tmp_path / "d", [tmp_path / "rows.csv"], passphrase="one")
     (features,) = (tmp_path / "d").glob("sealed/*/dev-features.parquet")
-    assert pd.read_parquet(features).index.tolist() == list(range(90))
+    assert decode(features).index.tolist() == list(range(90))
 
 
 def test_labels_changed_behind_a_passphrase_are_found_at_opening(tmp_path):
