@@ -6,6 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
+_MOST_COLUMNS = 1000
+
 
 class Format(StrEnum):
     text = "text"
@@ -27,7 +29,7 @@ def datasets(
     separator: Annotated[str | None, typer.Option(help='A character, "tab" or "spaces".')] = None,
     decimal: Annotated[str | None, typer.Option(help='The decimal mark, "." or ",".')] = None,
     encoding: Annotated[str | None, typer.Option(help="Such as utf-8 or cp1250.")] = None,
-    sheet: Annotated[str | None, typer.Option(help="A workbook's sheet: name or number.")] = None,
+    sheet: Annotated[str | None, typer.Option(help="A workbook's sheet, or an array.")] = None,
     missing: Annotated[
         list[str] | None, typer.Option(help="A mark of a missing value; may be repeated.")
     ] = None,
@@ -74,13 +76,15 @@ def _text(about: dict[str, Any]) -> str:
     shape = ", ".join(
         f"{count:,} {key[:-1] if count == 1 else key}" for key, count in sizes.items()
     )
+    more = len(about["columns"]) - _MOST_COLUMNS
     classes = [{"class": label, "rows": count} for label, count in about["classes"].items()]
     return "\n\n".join(
         [
             terminal_safe(f"{about['name']}: {shape}"),
             terminal_safe(f"Target: {about['target']}, with {len(classes):,} classes"),
             _table(classes, ["class", "rows"]),
-            _table(about["columns"], ["name", "kind", "missing"]),
+            _table(about["columns"][:_MOST_COLUMNS], ["name", "kind", "missing"]),
+            *([f"And {more:,} more columns; --format json lists them."] * (more > 0)),
         ]
     )
 

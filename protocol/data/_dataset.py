@@ -23,7 +23,7 @@ from protocol.data._leaky_columns import suspect_notes
 from protocol.data._roles import read_groups, read_order
 from protocol.data.columns._dialect import Dialect, as_names
 from protocol.data.columns._frames import as_column, as_features, frame_table, values_of
-from protocol.data.columns._kinds import Typist
+from protocol.data.columns._kinds import ColumnConverter
 from protocol.data.columns._table import Array, Table, Values, counted, joined, listed
 from protocol.errors import InputError, refuse
 
@@ -174,7 +174,7 @@ class Dataset:
         self.name = name
         self.notes = [note for part in parts for note in part.table.notes]
         roles = resolved(roles, parts[0].table)
-        typist = Typist(
+        converter = ColumnConverter(
             replace(parts[0].table, untyped=any(part.table.untyped for part in parts)), dialect
         )
         target = f' "{roles.target}"' if roles.target else ""
@@ -188,8 +188,8 @@ class Dataset:
             verbatim=roles.verbatim,
         )
         rows = [each.rows for each in labels]
-        self._read_roles(parts, rows, roles, typist)
-        features = self._read_features(parts, rows, roles, typist)
+        self._read_roles(parts, rows, roles, converter)
+        features = self._read_features(parts, rows, roles, converter)
         features = [_take(each, kept) for each, kept in zip(features, rows, strict=True)]
         series = [
             pd.Series(each.values, dtype=each.classes.dtype, name=roles.target, copy=False)
@@ -200,14 +200,14 @@ class Dataset:
         if len(parts) > 1:
             self.test, self._test_rows = (features[1], series[1]), rows[1]
         self.positive = Classes(labels[0].seen).with_positive(roles.positive, name).named
-        self.notes += typist.notes
+        self.notes += converter.notes
         self.notes += suspect_notes(
             self._plain_columns(), labels[0].codes, grouped=self.groups is not None
         )
         self.notes = [replace(note, dataset=name) for note in dict.fromkeys(self.notes)]
 
     def _read_roles(
-        self, parts: list[Part], rows: list[Array], roles: Roles, typist: Typist
+        self, parts: list[Part], rows: list[Array], roles: Roles, converter: ColumnConverter
     ) -> None:
         self.groups = self.order = self._test_groups = None
         if roles.groups is not None:
@@ -217,17 +217,17 @@ class Dataset:
             if isinstance(roles.groups, str) and roles.groups in parts[-1].table.columns:
                 pieces = [part.table.columns[roles.groups] for part in parts]
                 kept = np.concatenate([rows[0], *(each + len(pieces[0]) for each in rows[1:])])
-            groups = read_groups(joined(pieces), kept, typist, what)
+            groups = read_groups(joined(pieces), kept, converter, what)
             self.groups = groups[: len(rows[0])]
             self._test_groups = groups[len(rows[0]) :] if len(pieces) > 1 else None
         if roles.order is not None:
             what = f"`order` of {parts[0].table.source}"
             self.order = read_order(
-                _role_values(roles.order, parts[0], what), rows[0], typist, what
+                _role_values(roles.order, parts[0], what), rows[0], converter, what
             )
 
     def _read_features(
-        self, parts: list[Part], rows: list[Array], roles: Roles, typist: Typist
+        self, parts: list[Part], rows: list[Array], roles: Roles, converter: ColumnConverter
     ) -> list[Any]:
         table = parts[0].table
         if parts[0].is_matrix:
@@ -244,7 +244,7 @@ class Dataset:
         if not names:
             raise InputError(f"{table.source} has no column left to use as a feature.")
         tables = [only_text_of(kept, part.table) for kept, part in zip(rows, parts, strict=True)]
-        features = type_features(tables, names, stated, typist)
+        features = type_features(tables, names, stated, converter)
         self._kinds = features.kinds
         return [
             as_frame(columns, part.table, part.original)

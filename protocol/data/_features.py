@@ -10,7 +10,7 @@ import pandas as pd
 
 from protocol.core._notes import Note
 from protocol.data.columns._frames import is_sparse
-from protocol.data.columns._kinds import Typist
+from protocol.data.columns._kinds import ColumnConverter
 from protocol.data.columns._table import (
     Array,
     Table,
@@ -67,6 +67,24 @@ def match_columns(test: Table, table: Table, notes: list[Note]) -> None:
     test.columns = {name: test.columns[old] for old, name in new.items()}
 
 
+def match_matrices(tables: list[Table]) -> None:
+    """Give the sparse features of a dataset and of its test set the same columns."""
+    matrices = [table.matrix for table in tables if table.matrix is not None]
+    indexed = all(table.indexed for table in tables)
+    widths = {matrix.shape[1] for matrix in matrices}
+    if matrices and (len(matrices) < len(tables) or (len(widths) > 1 and not indexed)):
+        raise InputError(
+            f"{tables[0].source} and {tables[1].source} do not have the same columns. Give both "
+            "in the same format."
+        )
+    if indexed:
+        first = int(all(matrix.indices.all() for matrix in matrices) and max(widths) > 1)
+        for table, matrix in zip(tables, matrices, strict=True):
+            # Made anew, it also gets the 32-bit indices that scikit-learn's SVMs need.
+            content = (matrix.data, matrix.indices - first, matrix.indptr)
+            table.matrix = type(matrix)(content, shape=(matrix.shape[0], max(widths) - first))
+
+
 def only_text_of(rows: Array, table: Table) -> Table:
     """Blank the text of all other rows, so that a dropped footnote decides no column's kind."""
     if len(rows) == table.rows:
@@ -81,7 +99,7 @@ def only_text_of(rows: Array, table: Table) -> Table:
 
 
 def type_features(
-    tables: list[Table], names: list[str], stated: Mapping[str, str], typist: Typist
+    tables: list[Table], names: list[str], stated: Mapping[str, str], converter: ColumnConverter
 ) -> Features:
     """Convert the named columns of all tables together; `stated` gives some their kind."""
     if lacking := [name for name in names if name not in tables[-1].columns]:
@@ -96,10 +114,10 @@ def type_features(
         nominal = any(name in table.nominal for table in tables)
         kind = stated.get(name, "categorical" if nominal else None)
         if any(map(is_text, pieces)):
-            values, kind = typist.feature(name, joined(pieces), kind)
+            values, kind = converter.feature(name, joined(pieces), kind)
             typed = np.split(values, [tables[0].rows])
         else:  # numbers need no joint decision, and joining would copy them
-            columns = [typist.feature(name, piece, kind) for piece in pieces]
+            columns = [converter.feature(name, piece, kind) for piece in pieces]
             typed, kind = [column.values for column in columns], columns[0].kind
         for part, values in zip(parts, typed, strict=False):
             part[name] = values

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from protocol.data.columns._dates import read_dates
-from protocol.data.columns._kinds import Typist
+from protocol.data.columns._kinds import ColumnConverter
 from protocol.data.columns._table import (
     Array,
     Values,
@@ -21,25 +21,25 @@ from protocol.data.columns._table import (
 from protocol.errors import InputError
 
 
-def read_groups(values: Values, rows: Array, typist: Typist, what: str) -> Array:
+def read_groups(values: Values, rows: Array, converter: ColumnConverter, what: str) -> Array:
     """Return the group of each of `rows`."""
     values = take(values, rows)
     if not is_text(values):
         _refuse_missing(values != values, rows, what, "a group, such as one of its own")
         return whole_as_int(values)
-    cells = to_text(typist.cells(values))
+    cells = to_text(converter.cells(values))
     _refuse_missing(flags(cells.is_null()), rows, what, "a group, such as one of its own")
     whole = flags(pc.match_substring_regex(cells, r"^(0|-?[1-9][0-9]{0,17})$")).all()
-    return np.array(cells.cast("int64")) if whole and typist.table.untyped else to_objects(cells)
+    return np.array(cells.cast("int64")) if whole and converter.table.untyped else to_objects(cells)
 
 
-def read_order(values: Values, rows: Array, typist: Typist, what: str) -> Array:
+def read_order(values: Values, rows: Array, converter: ColumnConverter, what: str) -> Array:
     """Return a number or a date for each of `rows`, by which they sort in time."""
     values = take(values, rows)
     if is_text(values):
-        cells = typist.cells(values)
+        cells = converter.cells(values)
         _refuse_missing(flags(cells.is_null()), rows, what, "a time")
-        numbers = typist.numbers("order", cells, strays=False)
+        numbers = converter.numbers("order", cells, strays=False)
         values = _dates(cells, rows, what) if numbers is None else numbers
     _refuse_missing(~np.isfinite(values), rows, what, "a time")
     return whole_as_int(values)

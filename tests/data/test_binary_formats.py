@@ -92,7 +92,8 @@ def test_parquet_keeps_the_digits_of_long_ids(read):
 def archive():
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w") as file:
-        file.writestr("data.csv", "x,y\n")
+        file.writestr("train.csv", "x,y\n")
+        file.writestr("test.csv", "x,y\n")
     return stream.getvalue()
 
 

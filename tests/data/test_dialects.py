@@ -356,8 +356,3 @@ def test_row_names_of_a_subset_saved_by_r_are_an_index(read):
     rows = [[f'"{140 + 2 * i}"', i + 0.5, i % 2] for i in range(20)]
     dataset = read(lines([['"light"', '"occupied"'], *rows]))
     assert dataset.X.to_dict("list") == {"light": [row[1] for row in rows]}
-
-
-def test_libsvm_rows_are_not_read_as_categories(read):
-    with pytest.raises(InputError, match="LIBSVM"):
-        read("+1 1:0.5 2:1 3:-1\n-1 1:0.25 2:0 3:1\n" * 5)

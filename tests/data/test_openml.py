@@ -12,6 +12,7 @@ from urllib.error import HTTPError, URLError
 from urllib.response import addinfourl
 
 import pytest
+from sklearn.datasets import fetch_openml
 
 from protocol import InputError, read_dataset
 from tests.data.helpers import content
@@ -27,6 +28,13 @@ FILES = {
         HEAD.replace("size numeric", "size integer [1,9]").replace("1,2", "a,b")
         + "1,yes,1,a\n2,no,9,b\n",
     ),
+    11: ("ARFF", HEAD.replace("size numeric", "size integer") + "1,yes,0.5,2\n2,no,1.5,1\n"),
+    12: (
+        "ARFF",
+        HEAD.replace("{1,2}", "{'50%',b}").replace("size numeric", "size date yyyy-MM-dd")
+        + "1,yes,1970-01-02,'50%'\n2,no,1970-01-04,b\n",
+    ),
+    13: ("Sparse_ARFF", HEAD + "{0 1,1 yes,2 0.5}\n{}\n{}\n"),
 }
 CONTENT = {"size": [0.5, None, 0], "grade": ["2", "1", "1"], "class": ["yes", "no", "no"]}
 
@@ -46,6 +54,8 @@ def replies(number):
         "row_id_attribute": "id",
         "md5_checksum": hashlib.md5(text.encode()).hexdigest(),
     }
+    if number == 13:
+        del description["default_target_attribute"]
     features = [
         {
             "index": str(index),
@@ -72,7 +82,8 @@ class StandIn(urllib.request.OpenerDirector):
 
     online = True
 
-    def open(self, request, *_args, **_options):
+    def open(self, request, data=None, timeout=None):
+        self.timeouts.append(timeout)
         if not self.online:
             raise URLError("Name or service not known")
         url, headers = request.full_url, Message()
@@ -92,6 +103,7 @@ def openml(tmp_path, monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", no_network)
     monkeypatch.setenv("SCIKIT_LEARN_DATA", str(tmp_path))
     stand_in = StandIn()
+    stand_in.timeouts = []
     urllib.request.install_opener(stand_in)
     yield stand_in
     urllib.request.install_opener(None)
@@ -110,6 +122,41 @@ def test_values_in_single_quotes_stay_whole():
 
 def test_a_header_with_a_range_is_read():
     assert read_dataset("openml:10").X["size"].tolist() == [1, 9]
+
+
+def test_fractions_under_integer_are_kept():
+    assert read_dataset("openml:11").X["size"].tolist() == [0.5, 1.5]
+
+
+def test_a_percent_sign_survives_beside_a_date():
+    assert content(read_dataset("openml:12")) == {
+        "size": [1, 3],
+        "grade": ["50%", "b"],
+        "class": ["yes", "no"],
+    }
+
+
+def test_last_rows_of_zeros_and_a_target_that_is_only_flagged():
+    dataset = read_dataset("openml:13")
+    assert (dataset.y.tolist(), dataset.notes) == (["yes", "no", "no"], [])
+
+
+def test_a_copy_that_scikit_learn_cached_is_read_offline(openml):
+    fetch_openml(data_id=7, parser="liac-arff")
+    openml.online = False
+    assert content(read_dataset("openml:7")) == CONTENT
+
+
+def test_no_request_waits_for_ever(openml):
+    read_dataset("openml:7")
+    assert openml.timeouts == [60] * 3
+
+
+def test_a_damaged_copy_is_fetched_again(tmp_path):
+    read_dataset("openml:7")
+    for path in tmp_path.rglob("*.gz"):
+        path.write_bytes(gzip.compress(gzip.decompress(path.read_bytes())[:-12]))
+    assert content(read_dataset("openml:7")) == CONTENT
 
 
 def test_another_target_can_be_named():

@@ -1,8 +1,10 @@
 """The options that say how a file is written."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from protocol.errors import refuse
@@ -31,6 +33,23 @@ _SEPARATOR_NAMES = {
 }
 
 
+_FIRST_RULES = ContextVar("first_rules", default=False)
+
+
+@contextmanager
+def reading_by_first_rules() -> Iterator[None]:
+    """Read as the first release did, mistakes included, to know a file that it sealed."""
+    token = _FIRST_RULES.set(True)
+    try:
+        yield
+    finally:
+        _FIRST_RULES.reset(token)
+
+
+def first_rules() -> bool:
+    return _FIRST_RULES.get()
+
+
 @dataclass(frozen=True)
 class Dialect:
     """What the user said about a file; None is worked out from the content."""
@@ -42,6 +61,9 @@ class Dialect:
     missing: tuple[str, ...] | None = None
     sheet: str | int | None = None
     expected: Sequence[str] = ()  # column names that other options mention
+    is_id: Callable[[str], bool] = field(default=lambda _: False)  # then 1.1 is not 1.10
+    labels_last: bool = False  # the last column may hold labels, which are ids too
+    joins_headers: bool = False  # a row of models may stand above a row of their metrics
 
     @property
     def markers(self) -> frozenset[str]:

@@ -16,6 +16,7 @@ from protocol.data.columns._dialect import (
     ALWAYS_MISSING,
     MISSING_WORDS,
     Dialect,
+    first_rules,
     is_error,
     is_placeholder,
 )
@@ -41,6 +42,7 @@ from protocol.errors import InputError
 
 _SAMPLE = 1000
 _WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]{1,2}|\S*[^\W\d_]\S*")  # CJK has no spaces
+_NO_VALUE = re.compile(r"(?i)unk(nown)?\.?|none|nil|not? \w+|k\. ?a\.|tbd|\(?(blank|empty)\)?")
 _QUANTITY = re.compile(r"(?P<before>[^\d\s]{1,3} )?-?\d[\d.,' ]*+(?P<after>[^\d\s]{1,6})?")
 
 # Notes travel with a record that holds no data, so they name rows and never quote a value.
@@ -74,7 +76,7 @@ class TypedColumn(NamedTuple):
     kind: str
 
 
-class Typist:
+class ColumnConverter:
     """Converts the columns of one table, and gathers what a reader should know about that."""
 
     def __init__(self, table: Table, dialect: Dialect) -> None:
@@ -138,6 +140,7 @@ class Typist:
                 return None
             if not _are_strays(levels, counts, readings.valid, words):
                 many = counts[readings.valid].sum() > counts[words].sum() and len(levels) > 10
+                many |= readings.valid.sum() > 10
                 if many or all(map(is_placeholder, _spread(levels.filter(words)))):
                     self._note("mixed-column", name)
                 return None
@@ -292,6 +295,11 @@ def _are_strays(levels: Values, counts: Array, numbers: Array, words: Array) -> 
     if numbers.sum() > 1 and all(map(is_error, _spread(levels.filter(words)))):
         return True
     if numbers.sum() > 10:
+        marks = [each for each in _spread(levels.filter(words)) if not _NO_VALUE.fullmatch(each)]
+        meant = counts[among(levels, [each for each in marks if not is_placeholder(each)])].sum()
+        most = 0.1 if any(each[0] in "<>≤≥" for each in marks) else 0.5
+        if meant > most * (strays + rest) and not first_rules():  # such as a limit of detection
+            return False
         return bool(share <= 0.1 or words.sum() <= 3 or (share <= 0.5 and words.sum() <= 10))
     if strays == 1:
         return bool(rest > 1)

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from protocol.data.columns._dialect import ALWAYS_MISSING, MISSING_WORDS
-from protocol.data.columns._table import TEXT, Array, Values, blank, flags
+from protocol.data.columns._table import TEXT, Array, Values, blank, flags, tidy
 
 CONTINENTAL = (";", "\t")  # what spreadsheets put between fields where 1.200 is twelve hundred
 
@@ -99,6 +99,13 @@ def cast_plain(cells: Values, *kinds: Any) -> Array | None:
             cells[:100].cast(TEXT).cast(kind)  # a long cast is slow to fail
             return np.asarray(cells.cast(TEXT).cast(kind).to_numpy(zero_copy_only=False))
     return None
+
+
+def merges_ids(levels: Values, numbers: Array) -> bool:
+    """Tell whether ids that are written differently, other than as 7 and 7.0, are one number."""
+    known = numbers == numbers
+    spellings = pc.replace_substring_regex(tidy(levels.filter(known)), r"^\+|\.0$", "")
+    return len(spellings.unique()) > len(np.unique(numbers[known]))
 
 
 def plain_columns(

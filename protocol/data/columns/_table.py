@@ -37,6 +37,10 @@ class Table:
     index: str | None = None  # a column that the source leaves unnamed, in front
     separator: str | None = None
     target: str | None = None  # declared to be the target
+    ignored: set[str] = field(default_factory=set)  # declared to be no features
+    matrix: Any = None  # sparse features, beside which the columns hold only labels and roles
+    indexed: bool = False  # the matrix ends at the last index that occurs, and may start at 1
+    test: "Table | None" = None  # the test set, where one file holds both
     notes: list[Note] = field(default_factory=list)
 
     @property
@@ -57,6 +61,17 @@ class Table:
             f'`{option}` names "{name}", but {self.source} has no such column.{header} '
             + suggestion(name, self.columns)
         )
+
+    def declare_targets(self, names: Sequence[str]) -> None:
+        """Take the source's word for the target. Of several, none is a feature of another."""
+        self.target = next(iter(names), None)
+        if len(names) > 1:
+            self.ignored |= set(names)
+            message = (
+                f"The file has several targets, {listed(names)}, of which none is a feature. The "
+                "first is taken unless `target` names another."
+            )
+            self.notes.append(Note("columns-ignored", message))
 
     def take(self, rows: Array) -> None:
         """Keep only the given rows."""

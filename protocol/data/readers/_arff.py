@@ -1,7 +1,8 @@
-"""Read ARFF files, dense and sparse, as Weka reads them."""
+"""Read ARFF files, dense and sparse, as Weka reads them, and KEEL's variant of them."""
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from protocol.data.columns._table import (
     Table,
     Values,
     among,
+    blank,
     counted,
     flags,
     levels_of,
@@ -39,7 +41,12 @@ _JAVA_DATE = {
     **{"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m"},
     **{"dd": "%d", "d": "%d", "HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "mm": "%M"},
     **{"ss": "%S", "SSS": "%f", "a": "%p", "Z": "%z", "XXX": "%z", "EEE": "%a"},
+    **{"EEEE": "%A", "E": "%a", "DDD": "%j", "D": "%j", "m": "%M", "s": "%S", "aa": "%p"},
+    **{"X": "%z", "XX": "%z", "z": "%Z", "zzz": "%Z", "y": "%Y"},
 }
+
+_JAVA_FIELD = re.compile(r"'([^']*)'|([A-Za-z])\2*")
+_KEEL_ROLES = re.compile(r"\s*@(in|out)puts?\s(.*)", re.IGNORECASE)
 
 Lines = Iterator[tuple[int, str]]
 
@@ -60,7 +67,7 @@ def is_arff(data: bytes) -> bool:
 def read_arff(data: bytes, path: Path) -> Table:
     """Read UTF-8 text whose lines end with line feeds."""
     lines = enumerate(data.decode().split("\n"), 1)
-    attributes = _header(lines, path)
+    attributes, roles = _header(lines, path)
     reader = _Rows(attributes, path)
     if data.count(b"{") > len(attributes):  # a short sparse file can stand for a vast table
         check_shape(len(re.findall(rb"\n[ \t]*\{", data)), len(attributes), path)
@@ -71,21 +78,34 @@ def read_arff(data: bytes, path: Path) -> Table:
         table.columns[name] = _converted(attribute, cells, reader.lines, path)
         if attribute.kind == "nominal":
             table.nominal.add(name)
+    _declare_roles(table, roles)
     if reader.weighted:
         message = "The file gives its rows weights. They were ignored: each row counts once."
         table.notes.append(Note("weights-ignored", message))
     return table
 
 
-def _header(lines: Lines, path: Path) -> list[_Attribute]:
+def _declare_roles(table: Table, roles: dict[str, list[str]]) -> None:
+    """Follow KEEL's @inputs and @outputs, as far as they name attributes."""
+    inputs, outputs = ([table.match(name) for name in roles.get(k, ())] for k in ("in", "out"))
+    table.declare_targets([name for name in outputs if name])
+    if inputs and outputs and all(inputs + outputs):
+        table.ignored |= set(table.columns) - {*inputs, *outputs}
+
+
+def _header(lines: Lines, path: Path) -> tuple[list[_Attribute], dict[str, list[str]]]:
+    roles: dict[str, list[str]] = {}
     attributes: list[_Attribute] = []
     number = 1
     for number, line in lines:
         place = f"{path}, line {number}"
+        if keel := _KEEL_ROLES.match(line):
+            roles[keel[1].lower()] = [each.strip(" \t'\"") for each in keel[2].split(",")]
+            continue
         if line.lstrip()[:9].lower() == "@relation" or not (tokens := _tokens(line, place)):
             continue
         if tokens[0].lower() == "@data" and attributes:
-            return attributes
+            return attributes, roles
         if tokens[0].lower() != "@attribute":
             raise InputError(
                 f'{place}: "{tokens[0][:40]}" stands where an ARFF header has @attribute lines, '
@@ -211,6 +231,9 @@ def _converted(attribute: _Attribute, cells: Values, lines: list[int], path: Pat
     """Return a column in its declared type, or refuse the first value that does not fit it."""
     if attribute.kind == "string":
         return cells
+    if "<null>" not in attribute.levels:  # KEEL's missing value
+        cells = blank(cells, among(cells, ["<null>"]))
+    present = flags(cells.is_valid())
     if attribute.kind == "nominal":
         values, fits = cells, among(cells, attribute.levels)
         expected = f"one of its declared values, {listed(list(dict.fromkeys(attribute.levels)))}"
@@ -221,7 +244,13 @@ def _converted(attribute: _Attribute, cells: Values, lines: list[int], path: Pat
     else:
         values = _dates(cells, attribute.date_format)
         fits, expected = ~np.isnat(values), f"a date as {attribute.date_format or 'in ISO 8601'}"
-    if (wrong := ~fits & flags(cells.is_valid())).any():
+        if (lacking := _unknown_fields(attribute.date_format)) and (~fits & present).any():
+            raise InputError(
+                f'{path}: the date pattern "{attribute.date_format}" of "{attribute.name}" has '
+                f"{listed(lacking)}, which cannot be read. Write the dates as yyyy-MM-dd, or "
+                "declare the attribute as a string."
+            )
+    if (wrong := ~fits & present).any():
         row = int(wrong.argmax())
         raise InputError(
             f'{path}, line {lines[row]}: "{attribute.name}" is "{cells[row].as_py()[:60]}", which '
@@ -230,18 +259,22 @@ def _converted(attribute: _Attribute, cells: Values, lines: list[int], path: Pat
     return values
 
 
+def _unknown_fields(java_format: str) -> list[str]:
+    return [m[0] for m in _JAVA_FIELD.finditer(java_format) if m[2] and m[0] not in _JAVA_DATE]
+
+
 def _dates(cells: Values, java_format: str) -> Array:
     levels, codes = levels_of(cells)
-    texts = levels.to_pylist()
-    pattern = re.sub(
-        r"'([^']*)'|([A-Za-z])\2*",
+    pattern = _JAVA_FIELD.sub(
         lambda found: found[1] or _JAVA_DATE.get(found[0], found[0]),
         java_format or "yyyy-MM-dd'T'HH:mm:ss",
     )
-    try:
-        stamps = pd.to_datetime(texts, format=pattern, utc=True)
+    dates = np.full(len(levels), "NaT", "datetime64[us]")
+    with suppress(ValueError, OverflowError, re.error):
+        stamps = pd.to_datetime(levels.to_pylist(), format=pattern, utc=True, errors="coerce")
         dates = stamps.tz_localize(None).to_numpy()
-    except (ValueError, OverflowError, re.error):  # Java's patterns allow more than Python's
+    if np.isnat(dates).any():  # Java takes more than a pattern says, such as a date without time
         evident = read_dates(levels)
-        dates = np.full_like(evident.values, "NaT") if evident.ambiguous else evident.values
+        if not evident.ambiguous and np.isnat(evident.values).sum() < np.isnat(dates).sum():
+            dates = evident.values
     return np.asarray(np.append(dates, np.datetime64("NaT", "us"))[codes])

@@ -10,9 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from protocol.data.columns._dialect import ALWAYS_MISSING, MISSING_WORDS, SPACES, Dialect
+from protocol.core._notes import Note
+from protocol.data.columns._dialect import (
+    ALWAYS_MISSING,
+    MISSING_WORDS,
+    SPACES,
+    Dialect,
+    first_rules,
+)
 from protocol.data.columns._limits import CELLS, COLUMNS, check_shape
-from protocol.data.columns._numbers import cast_plain, is_number, plain_columns
+from protocol.data.columns._numbers import cast_plain, is_number, merges_ids, plain_columns
 from protocol.data.columns._table import (
     TEXT,
     Table,
@@ -20,7 +27,10 @@ from protocol.data.columns._table import (
     among,
     blank,
     is_text,
+    levels_of,
     text_columns,
+    tidy,
+    unique_names,
 )
 from protocol.data.readers.grid._body import grid_table, rows_like
 from protocol.data.readers.grid._fields import Row, Syntax, records
@@ -47,11 +57,14 @@ def read_delimited(data: bytes, path: Path, dialect: Dialect) -> Table:
     layout = find_layout(_without_hash(first_rows), dialect, path)
     body = [row.cells for row in first_rows if row.line >= layout.first_line]
     plain = plain_columns(body, layout.width, syntax.separator, dialect.decimal, data)
-    columns = _read_regular(data, syntax, layout, _text_types(body, layout.width, plain), path)
+    ids = plain & _id_positions(layout, dialect)
+    types = _text_types(body, layout.width, plain) | dict.fromkeys(map(str, ids), _LEVELS)
+    columns = _read_regular(data, syntax, layout, types, path)
     if columns is None:
-        columns = _read_any(data, syntax, layout, plain, path)
+        columns = _read_any(data, syntax, layout, plain - ids, path)
+    columns = [_cast_ids(each) if i in ids else each for i, each in enumerate(columns)]
     if not data.endswith(b"\n"):
-        _refuse_cut_value(columns[-1], data, path)
+        _check_last_value(columns[-1], data, path, layout.notes)
     return replace(grid_table(path, layout, columns), separator=syntax.separator)
 
 
@@ -157,17 +170,44 @@ def _cast(text: Values) -> Values:
     return text if numbers is None else numbers
 
 
-def _refuse_cut_value(column: Values, data: bytes, path: Path) -> None:
-    """Refuse a last value that is only the start of a category which the column repeats."""
+def _id_positions(layout: Layout, dialect: Dialect) -> set[int]:
+    """Return where the ids stand."""
+    names = unique_names(layout.names or [""] * layout.width, [])
+    found = {i for i, name in enumerate(names) if dialect.is_id(name)}
+    last = {layout.width - 1} if dialect.labels_last else set()
+    return set() if first_rules() else found | last
+
+
+def _cast_ids(text: Values) -> Values:
+    """Return ids as numbers, unless that would make one of two, such as 1.1 and 1.10."""
+    levels, codes = levels_of(text)
+    numbers = _cast(levels)
+    if is_text(numbers) or merges_ids(levels, numbers):
+        return text
+    return numbers[codes]
+
+
+def _check_last_value(column: Values, data: bytes, path: Path, notes: list[Note]) -> None:
+    """Mind a last value that occurs nowhere else, and is the start of a frequent one."""
     if not is_text(column) or len(column) < 20:
         return
     last = column[-1].as_py().strip()
     others = Counter(cell.strip() for cell in column[:-1][-2000:].to_pylist())
-    if not last or is_number(last) or last in others or min(others.values()) < 3:
+    if not last or is_number(last) or min(others.values()) < 3:
         return
-    if whole := [each for each in others if each.startswith(last)]:
-        line = data.count(b"\n") + 1
+    longer = [each for each in others if each.startswith(last)]
+    if not longer or among(tidy(column), [last]).sum() > 1:
+        return
+    line = data.count(b"\n") + 1
+    # A rare class is often named like a common one, as "im" and "imU", but seldom by half a word.
+    in_a_word = all(re.fullmatch("[a-z]{2}", each[len(last) - 1 :][:2]) for each in longer)
+    if in_a_word and min(others.values()) >= 50:
         raise InputError(
-            f'{path}, line {line}: the file ends with "{last}", which seems to be "{whole[0]}" '
+            f'{path}, line {line}: the file ends with "{last}", which seems to be "{longer[0]}" '
             "cut off. Copy or download it again; if the value is right, end the line."
         )
+    message = (
+        f"The last value, in line {line}, occurs only there and is the start of another one. "
+        "It was kept; check that the file is whole."
+    )
+    notes.append(Note("last-value", message))

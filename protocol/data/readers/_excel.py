@@ -12,7 +12,7 @@ from typing import Any
 from protocol.core._classes import fold
 from protocol.core._notes import Note
 from protocol.data.columns._dialect import Dialect
-from protocol.data.columns._limits import check_shape, unpacked_limit
+from protocol.data.columns._limits import check_shape
 from protocol.data.columns._table import Table, listed, text_columns
 from protocol.data.readers._unpack import parsing
 from protocol.data.readers.grid._body import grid_table
@@ -27,10 +27,16 @@ def read_excel(data: bytes, path: Path, dialect: Dialect) -> Table:
     """Read the cells as text, so that a sheet is typed exactly as its CSV export is."""
     notes: list[Note] = []
     with parsing(path, "a workbook"):
-        _check_archive(data, path)
         book = _openpyxl(path).load_workbook(io.BytesIO(data), read_only=True, data_only=True)
         sheet = _choose(book.worksheets, path, dialect, notes)
         rows = list(_records(sheet, path))
+        unsaved = _unsaved_formulas(data, sheet, path)
+    if unsaved:
+        message = (
+            f"No value was saved with the formula in {listed(unsaved)}, so it reads as missing or "
+            "as 0. Open the workbook in a spreadsheet program, and save it again."
+        )
+        notes.append(Note("unsaved-formulas", message))
     place = f'{path}, sheet "{sheet.title}"'
     width = max((len(row.cells) for row in rows), default=0)
     rows = [Row(line, cells + [""] * (width - len(cells))) for line, cells in rows]
@@ -51,15 +57,23 @@ def _openpyxl(path: Path) -> Any:
     return openpyxl
 
 
-def _check_archive(data: bytes, path: Path) -> None:
+def _unsaved_formulas(data: bytes, sheet: Any, path: Path) -> list[str]:
+    """Return the cells whose formula no spreadsheet program has worked out."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        members = archive.infolist()
-    if not any(member.filename.startswith("xl/") for member in members):
-        raise InputError(
-            f"{path} is a ZIP archive but no xlsx workbook. Unpack it and name the data file, "
-            "or save it as xlsx or CSV."
-        )
-    unpacked_limit(len(data)).check(sum(member.file_size for member in members), path)
+        sheets = (name for name in archive.namelist() if name.startswith("xl/worksheets/"))
+        if not any(re.search(rb"<(\w+:)?f[ >/]", archive.read(name)) for name in sheets):
+            return []
+    written = _openpyxl(path).load_workbook(io.BytesIO(data), read_only=True)[sheet.title]
+    written.reset_dimensions()
+    saved = {
+        formula.coordinate: cell.value
+        for rows in zip(written.iter_rows(), sheet.iter_rows(), strict=True)
+        for formula, cell in zip(*rows, strict=True)
+        if formula.data_type == "f" and cell.data_type == "n"
+    }
+    # openpyxl saves no value with a formula, and XlsxWriter saves 0 with each.
+    only_zeros = len(saved) > 2 and set(saved.values()) == {0}
+    return [place for place, value in saved.items() if value is None or only_zeros]
 
 
 def _choose(sheets: list[Any], path: Path, dialect: Dialect, notes: list[Note]) -> Any:

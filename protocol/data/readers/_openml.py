@@ -1,90 +1,121 @@
-"""Fetch `openml:ID` through scikit-learn, which keeps a copy for the next time."""
+"""Fetch `openml:ID`, and keep a copy where scikit-learn keeps its own."""
 
-import warnings
-from functools import partial
+import gzip
+import hashlib
+import json
+from collections.abc import Callable
+from contextlib import suppress
 from http.client import HTTPException
-from typing import Any
-from urllib.error import HTTPError, URLError
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.error import HTTPError
+from urllib.parse import urlsplit
+from urllib.request import Request, urlopen
 
-import pandas as pd
-
+from protocol.core._files import write_file
 from protocol.core._notes import Note
-from protocol.data.columns._frames import frame_table
-from protocol.data.columns._limits import check_shape
+from protocol.data.columns._limits import BYTES
 from protocol.data.columns._table import Table, listed
+from protocol.data.readers._arff import read_arff
+from protocol.data.readers._encoding import to_utf8
+from protocol.data.readers._unpack import decompressed, file_bytes, limited_blocks
 from protocol.errors import InputError
 
 PREFIX = "openml:"
 
+_API = "https://www.openml.org/api/v1/json/data"
+_SECONDS_OF_SILENCE = 60
+
+Parsed = TypeVar("Parsed")
+
 
 def read_openml(source: str) -> Table:
-    """Return the dataset with OpenML's types and target, without its id and ignored columns."""
+    """Return the dataset with OpenML's types and target, and its id and ignored columns marked."""
     number = source[len(PREFIX) :].strip()
     if not (number.isascii() and number.isdigit() and len(number) < 10 and int(number)):
         raise InputError(
             f'"{source}" needs the number of a dataset, as in "openml:61". A name is not enough, '
             "because it can stand for several versions."
         )
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        bunch = _fetch(int(number), source)
-    table = frame_table(_dense(bunch, source) if bunch.frame is None else bunch.frame, source)
-    declared = bunch.details.get("default_target_attribute") or ""
-    targets = [name for name in table.columns if name in (declared, *declared.split(","))]
-    if len(targets) == 1:
-        table.target = targets[0]
-    elif targets:
-        message = (
+    about = _fetch(f"{_API}/{int(number)}", source, _description)
+    flagged = _fetch(f"{_API}/features/{int(number)}", source, _flagged)
+
+    def parse(data: bytes) -> Table:
+        digest = hashlib.md5(data, usedforsecurity=False).hexdigest()
+        if about.get("md5_checksum", digest) != digest:
+            raise ValueError("the file does not have its checksum")
+        return read_arff(to_utf8(data, source, None, []), Path(source))
+
+    table = _fetch(about["url"], source, parse)
+    table.ignored = {*flagged["is_ignore"], *flagged["is_row_identifier"]} & set(table.columns)
+    declared = about.get("default_target_attribute") or ""
+    named = [name for name in table.columns if name in (declared, *declared.split(","))]
+    targets = named or [name for name in table.columns if name in flagged["is_target"]]
+    table.target = targets[0] if len(targets) == 1 else None
+    warnings = [f"OpenML says: {about[key]}" for key in ("error", "warning") if key in about]
+    if about.get("status", "active") != "active":
+        warnings.append("OpenML lists this version as inactive, so faults were found in it.")
+    if len(targets) > 1:
+        warnings.append(
             f"OpenML lists several targets, {listed(targets)}. Those not chosen as `target` "
             "are features, unless `drop` lists them."
         )
-        table.notes.append(Note("openml-warning", message))
-    about = [str(each.message) for each in caught if each.category is UserWarning]
-    table.notes += [Note("openml-warning", each) for each in about if "Retrying" not in each]
+    table.notes += [Note("openml-warning", each) for each in warnings]
     return table
 
 
-def _fetch(number: int, source: str) -> Any:
+def _description(data: bytes) -> dict[str, Any]:
+    about = dict(json.loads(data)["data_set_description"])
+    if urlsplit(about["url"]).scheme not in ("http", "https"):
+        raise ValueError("it names no file to download")
+    return about
+
+
+def _flagged(data: bytes) -> dict[str, list[str]]:
+    features = json.loads(data)["data_features"]["feature"]
+    flags = ("is_target", "is_ignore", "is_row_identifier")
+    return {flag: [each["name"] for each in features if each.get(flag) == "true"] for flag in flags}
+
+
+def _fetch(url: str, source: str, parse: Callable[[bytes], Parsed]) -> Parsed:
+    """Return an answer from the cache or else from OpenML. Only one that parses is kept."""
+    from sklearn.datasets import get_data_home
+
+    parts = [each for each in urlsplit(url).path.replace("\\", "/").split("/") if each.strip(".")]
+    cached = Path(get_data_home(), "openml", "openml.org", "/".join(parts) + ".gz")
+    unusable = (ValueError, LookupError, TypeError, AttributeError)
+    with suppress(*unusable):
+        return parse(file_bytes(cached))
+    data = _download(url, source)
     try:
-        return _parsed(number)
+        parsed = parse(data)
+    except InputError:
+        raise
+    except unusable as error:
+        raise InputError(
+            f"Cannot read OpenML's answer for {source} ({error}). Check the number, or download "
+            "the dataset's ARFF file and name that."
+        ) from error
+    with suppress(OSError, InputError):  # a cache that cannot be written only costs time
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        write_file(cached, gzip.compress(data, 1))
+    return parsed
+
+
+def _download(url: str, source: str) -> bytes:
+    try:
+        request = Request(url, headers={"Accept-Encoding": "gzip"})
+        with urlopen(request, timeout=_SECONDS_OF_SILENCE) as answer:
+            data = b"".join(limited_blocks(answer, BYTES, Path(source)))
     except HTTPError as error:
         raise InputError(
             f"OpenML answered the request for {source} with error {error.code} ({error.reason}). "
             "Check the number, or try again later."
         ) from error
-    except (URLError, TimeoutError, ConnectionError, HTTPException) as error:
+    except (OSError, HTTPException) as error:
         raise InputError(
             f"Cannot reach OpenML for {source} ({getattr(error, 'reason', error)}), and there is "
             "no cached copy. If this machine is offline, read it once with a network, or download "
             "its ARFF file elsewhere and name that."
         ) from error
-    except MemoryError:
-        raise
-    except Exception as error:  # scikit-learn passes on whatever its parsers raise
-        raise InputError(
-            f"Cannot read {source}: {error} "
-            "Check the number, or download the dataset's ARFF file and name that."
-        ) from error
-
-
-def _parsed(number: int) -> Any:
-    from sklearn.datasets import fetch_openml
-
-    # Asked for as a target, a label that a sparse row leaves out comes back undefined.
-    fetch = partial(fetch_openml, data_id=number, target_column=None, n_retries=1, delay=0.5)
-    try:
-        return fetch(parser="liac-arff")  # the other one splits 'a, b' and cuts '50%'
-    except (OSError, HTTPException, MemoryError):
-        raise
-    except Exception:  # it is strict about headers, and its errors have no public class
-        return fetch(parser="auto")
-
-
-def _dense(bunch: Any, source: str) -> Any:
-    """Return a sparse dataset as a frame, with the levels that its numbers stand for."""
-    check_shape(bunch.data.shape[0], bunch.data.shape[1], source)
-    frame = pd.DataFrame(bunch.data.toarray(), columns=bunch.feature_names)
-    for name, levels in (bunch.categories or {}).items():
-        if name in frame:
-            frame[name] = pd.Categorical.from_codes(frame[name].fillna(-1).astype(int), levels)
-    return frame
+    return decompressed(data, Path(source))

@@ -1,14 +1,15 @@
 """Read a study's datasets, check them, and seal the ones that are new to its folder."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from inspect import signature
 from pathlib import Path
 
 from protocol.core._classes import Classes
 from protocol.core._rows import Sample, plain_labels
-from protocol.data import Dataset, is_file_source, read_dataset, source_name
+from protocol.data import Dataset, is_file_source, read_dataset, reading_by_first_rules, source_name
 from protocol.errors import InputError, suggestion
 from protocol.report._progress import say
 from protocol.sealing import Folder, Reading, Sealed, Source, Split, Vault, seal_source
@@ -120,8 +121,36 @@ def _plan(item: object, settings: Settings, sealed: Mapping[str, Sealed]) -> Pla
         say(f'{keys["source"]} is not read: the rows that were sealed as "{name}" stand in for it.')
         classes = Classes(sealed[name].entry.classes).with_positive(keys.get("positive"), name)
         return Planned(name, classes, {})
-    dataset = read_dataset(**keys)
-    return Planned.of(as_source(dataset, reading), settings, dataset.positive)
+
+    def read() -> Planned:
+        dataset = read_dataset(**keys)
+        return Planned.of(as_source(dataset, reading), settings, dataset.positive)
+
+    return _as_sealed(read, sealed[name]) if isinstance(name, str) and name in sealed else read()
+
+
+def _as_sealed(read: Callable[[], Planned], sealed: Sealed) -> Planned:
+    """Read a sealed dataset's file; by the first release's rules, if those give the sealed rows."""
+
+    def fits(planned: Planned) -> bool:
+        known = sealed.entry.fingerprint  # whose digest of the labels needs the vault
+        same = all(
+            value == known[key] for key, value in planned.fingerprint.items() if key != "labels"
+        )
+        return same and len(planned.classes) == len(sealed.entry.classes)
+
+    with suppress(InputError):
+        if fits(planned := read()):
+            return planned
+    with suppress(InputError), reading_by_first_rules():
+        if fits(planned := read()):
+            say(
+                f'The file of "{sealed.name}" was misread when it was sealed, and this study keeps '
+                "those rows. `protocol datasets FILE` shows how it is read now; to use that, start "
+                "a study in a new folder."
+            )
+            return planned
+    return read()
 
 
 def _is_gone(keys: Json) -> bool:

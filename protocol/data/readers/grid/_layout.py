@@ -3,8 +3,9 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from protocol.core._classes import fold
 from protocol.core._notes import Note
@@ -63,7 +64,11 @@ def find_layout(sample: list[Row], dialect: Dialect, source: object) -> Layout:
         raise InputError(f"{source}, line {body[-1].line}: the file has names but no rows of data.")
     first_line = body[first].line
     header_line = None if header is None else body[header].line
-    skipped = [row for row in rows if row.line < first_line and row.line != header_line]
+    names = None if header is None else [" ".join(name.split()) for name in body[header].cells]
+    read = [header_line]
+    if names and dialect.joins_headers and (both := _two_headers(names, body[:first], header_line)):
+        names, read = _joined(*(row.cells for row in both)), [row.line for row in both]
+    skipped = [row for row in rows if row.line < first_line and row.line not in read]
     for row in skipped:
         if not _fits(row.cells, needed, width) and _belongs(row, header_line, first_line, needed):
             raise _ragged(row, needed, source)
@@ -74,8 +79,25 @@ def find_layout(sample: list[Row], dialect: Dialect, source: object) -> Layout:
             "title, comments or units, and went unread. If that is wrong, set `header`."
         )
         notes.append(Note("lines-skipped", message))
-    names = None if header is None else [" ".join(name.split()) for name in body[header].cells]
     return Layout(names, first_line, width, needed, notes)
+
+
+def _two_headers(names: list[str], above: list[Row], line: int | None) -> list[Row]:
+    """Return the header and its neighbour, if it needs that to tell its columns apart."""
+    used = names[1 : _extent(names)]
+    rows = [row for row in above if _filled(row.cells[1:]) > 1 or row.line == line][-2:]
+    unclear = "" in used or len(set(used)) < len(used)
+    return rows if unclear and len(rows) == 2 and line in (rows[0].line, rows[1].line) else []
+
+
+def _joined(upper: list[str], lower: list[str]) -> list[str]:
+    """Join two rows of names. An upper one also stands for the empty cells to its right."""
+    spans: Iterator[str] = accumulate(upper[1:], lambda last, cell: cell or last)
+    names = [
+        f"{first} {second}".strip() * bool(own or second)
+        for first, own, second in zip(spans, upper[1:], lower[1:], strict=True)
+    ]
+    return [lower[0] or upper[0], *names]
 
 
 def _header_and_data(
