@@ -2,7 +2,14 @@
 
 from protocol.analysis._analyse import analyse
 from protocol.analysis._diagnostics import diagnostics
-from protocol.analysis._external import analyse_external, metric_of
+from protocol.analysis._external import (
+    Request,
+    ResultTable,
+    analyse_external,
+    long_results,
+    names_an_id,
+    search_table,
+)
 from protocol.analysis._forecast import forecast
 from protocol.analysis._inputs import Cell, Pair, plan_pairs
 from protocol.analysis._randomization import reruns_are_clear
@@ -12,13 +19,17 @@ from protocol.analysis._tables import Tables
 __all__ = [
     "Cell",
     "Pair",
+    "Request",
+    "ResultTable",
     "Tables",
     "analyse",
     "analyse_external",
     "diagnostics",
     "forecast",
-    "metric_of",
+    "long_results",
+    "names_an_id",
     "plan_pairs",
     "replication",
     "reruns_are_clear",
+    "search_table",
 ]

@@ -11,7 +11,10 @@ _FILE = "Reading the file"
 
 
 def compare(
-    file: Annotated[Path, typer.Argument(help="Predictions or scores: CSV, Parquet, xlsx, ...")],
+    files: Annotated[
+        list[Path],
+        typer.Argument(metavar="FILE...", help="Predictions or scores, in one file or several."),
+    ],
     reference: Annotated[
         str | None, typer.Option(help="Compare the others with this model; else with the first.")
     ] = None,
@@ -44,6 +47,14 @@ def compare(
     output: Annotated[Path | None, typer.Option(help="Write to this file.")] = None,
     table: Annotated[str | None, typer.Option(help="Show one table, such as summary.")] = None,
     style: Annotated[str, typer.Option(help="interval or plus-minus.")] = "interval",
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ROLE=NAME", help="Such as model=framework.", rich_help_panel=_FILE),
+    ] = None,
+    drop: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A column to leave out.", rich_help_panel=_FILE),
+    ] = None,
     header: Annotated[
         bool | None, typer.Option(help="Whether the first line has names.", rich_help_panel=_FILE)
     ] = None,
@@ -65,6 +76,7 @@ def compare(
 
     Predictions have the columns model, row, y_true and y_pred, or y_true and one column for each
     model. Scores have model and score, or one column for each model, with fold, seed or dataset.
+    Their usual other names are known too; --column and --drop settle the rest.
     """
     import protocol
     from protocol.cli._output import show
@@ -73,7 +85,7 @@ def compare(
         raise InputError("--pair and --compare both say what to compare. Give only one of them.")
     sides: Any = alternative  # checked, with all other options, by the analysis
     results = protocol.compare(
-        file,
+        files,
         reference,
         metric=metric or None,
         compare=[names.split(",") for names in pair] if pair else plan or "reference",
@@ -91,7 +103,21 @@ def compare(
         encoding=encoding,
         missing=missing,
         sheet=sheet,
+        columns=_columns(column or []),
+        drop=drop,
     )
     show(results, format, output, table, style)
-    if (results.scores["status"] == "failed").any():
+    if "failed" in {*results.scores["status"], *results.comparisons["verdict"]}:
         raise typer.Exit(3)
+
+
+def _columns(given: list[str]) -> dict[str, str]:
+    columns = {}
+    for each in given:
+        role, equals, name = each.partition("=")
+        if not equals or role in columns:
+            raise InputError(
+                f'Cannot follow --column "{each}". Give each role once, as in model=framework.'
+            )
+        columns[role] = name
+    return columns

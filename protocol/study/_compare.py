@@ -1,22 +1,17 @@
 """`protocol.compare`: the statistics of a study, for results that were made anywhere."""
 
-import os
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-import pandas as pd
-
-from protocol.analysis import analyse_external, metric_of
-from protocol.core._notes import Note
+from protocol.analysis import Request, analyse_external, long_results
 from protocol.core._options import Options
-from protocol.data import read_table
-from protocol.errors import InputError, refuse
+from protocol.errors import refuse
+from protocol.study._result_files import result_tables
 from protocol.study._results import Results
 
 
 def compare(
-    predictions: pd.DataFrame | Mapping[str, Any] | str | os.PathLike[str],
+    predictions: Any,
     reference: str | None = None,
     *,
     metric: str | Sequence[str] | None = None,
@@ -35,6 +30,8 @@ def compare(
     encoding: str | None = None,
     missing: Sequence[str] | None = None,
     sheet: str | int | None = None,
+    columns: Mapping[str, str] | None = None,
+    drop: Sequence[str] | str | None = None,
 ) -> Results:
     """Compare models from their predictions or scores, with the test that fits the design.
 
@@ -44,7 +41,9 @@ def compare(
         A data frame, a dict of columns or a file. Predictions have `model row y_true y_pred`, or
         `y_true` and one column for each model; `dataset`, `seed`, `group`, `fold` and
         `proba_<label>` are optional. Scores have `model score`, or one column for each model,
-        with `fold`, `seed` or `dataset`.
+        with `fold`, `seed` or `dataset`. The usual other names and shapes are read too, and so
+        is a fitted search. Several tables, such as one for each model, go in a list or in a dict
+        by name.
     reference
         The model that the others are compared with; by default the first.
     metric
@@ -59,35 +58,31 @@ def compare(
         For scores by fold or by split: the share of the rows that one split tests.
     header, separator, decimal, encoding, missing, sheet
         As in `read_dataset`, for a file that is ambiguous.
+    columns
+        The column of each role, as in `{"model": "framework", "score": "acc"}`. The roles are
+        `model dataset row seed fold repeat group y_true y_pred score`.
+    drop
+        Columns to leave out.
 
     Returns
     -------
     Results
         With the status "external", since no seal vouches for them.
     """
-    notes: list[Note] = []
-    if isinstance(predictions, str | os.PathLike):
-        frame = read_table(
-            predictions,
-            header=header,
-            separator=separator,
-            decimal=decimal,
-            encoding=encoding,
-            missing=missing,
-            sheet=sheet,
-            notes=notes,
-        )
-    else:
-        frame = _as_frame(predictions)
-    named = metric_of(frame) if metric is None else metric
-    assumed = metric is None and not named
     keys = {"alpha": alpha, "correction": correction, "alternative": alternative, "margin": margin}
-    keys |= {"metric": "accuracy" if assumed else named, "prior_odds": prior_odds}
-    options, problems = Options.read(keys, shares="y_true" in frame)
+    keys |= {"metric": "accuracy" if metric is None else metric, "prior_odds": prior_odds}
+    options, problems = Options.read(keys, shares=False)
+    refuse(problems)
+    request = Request.checked(columns, drop, () if metric is None else options.metric)
+    written = {"header": header, "separator": separator, "decimal": decimal, "encoding": encoding}
+    given = result_tables(predictions, request, missing=missing, sheet=sheet, **written)
+    results = long_results(given, request)
+    in_points = "score" in results.lines and results.lines["score"].max() > 1
+    options, problems = Options.read(keys | {"metric": results.metrics}, shares=not in_points)
     refuse(problems)
     reference = None if reference is None else str(reference)
     tables, long = analyse_external(
-        frame,
+        results,
         reference,
         options=options,
         compare=compare,
@@ -95,32 +90,9 @@ def compare(
         positive=positive,
         test_size=test_size,
     )
-    if assumed and long.empty:
-        message = "The scores are taken as accuracy, where higher is better. If not, set metric."
-        notes.append(Note("metric-assumed", message))
-    if tables.scores["estimate"].max() <= 1:  # or else they are in points
-        refuse(Options.read(keys)[1])
     settings = options.model_dump() | {
         "compare": compare if isinstance(compare, str) else [list(pair) for pair in compare],
         "reference": tables.scores["model"].iloc[0] if reference is None else reference,
         "positive": None if positive is None else str(positive),
     }
-    return Results._from_tables(replace(tables, notes=notes + tables.notes), long, settings)
-
-
-def _as_frame(table: Any) -> pd.DataFrame:
-    if isinstance(table, pd.DataFrame):
-        return table
-    try:
-        if hasattr(table, "columns"):  # another library's frame, such as Polars'
-            table = {name: table[name].to_numpy() for name in table.columns}
-        table = list(table) if isinstance(table, Iterator) else table
-        if isinstance(table, Mapping) or all(isinstance(line, Mapping) for line in table):
-            return pd.DataFrame(table)
-        cause = f"{type(table).__name__} has no named columns"
-    except (TypeError, ValueError, AttributeError) as error:
-        cause = str(error)
-    raise InputError(
-        f"Cannot read the predictions as a table: {cause}. Give a data frame, a dict of columns of "
-        "one length, or the path of a file."
-    )
+    return Results._from_tables(tables, long, settings)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -9,9 +10,10 @@ import pandas as pd
 from protocol.analysis._analyse import analyse
 from protocol.analysis._contrast import failed, matched_evidence
 from protocol.analysis._external._columns import columns_of, split
-from protocol.analysis._external._layout import long_predictions, long_scores, tidy
 from protocol.analysis._external._predictions import dataset_cells
-from protocol.analysis._external._scores import ScoreSet
+from protocol.analysis._external._scores import USUAL_TEST_SIZE, ScoreSet
+from protocol.analysis._external.shapes._join import LongResults
+from protocol.analysis._external.shapes._table import option
 from protocol.analysis._family import family_notes, judge
 from protocol.analysis._fits import Fits, describe
 from protocol.analysis._inputs import Cell, Pair, plan_pairs
@@ -32,7 +34,7 @@ Compare = str | Sequence[Sequence[str]]
 
 
 def analyse_external(
-    frame: pd.DataFrame,
+    results: LongResults,
     reference: str | None,
     *,
     options: Options,
@@ -42,17 +44,21 @@ def analyse_external(
     test_size: float | None = None,
 ) -> tuple[Tables, pd.DataFrame]:
     """Return the tables, and the predictions in long form (none if the table holds scores)."""
-    frame = tidy(frame)
+    frame, notes = results.lines, list(results.notes)
     if "y_true" not in frame:
         test_size = None if test_size is None else check.inside("test_size", test_size)
-        tables = _analyse_scores(frame, reference, options, compare, family_size, test_size)
-        return tables, pd.DataFrame(columns=_PREDICTION_COLUMNS)
+        run = partial(_analyse_scores, frame, reference, options, compare, family_size)
+        tables = run(test_size)
+        if results.run and test_size is None:
+            _require_same_verdicts(results.run, tables, run(USUAL_TEST_SIZE))
+        return replace(tables, notes=notes + tables.notes), pd.DataFrame(
+            columns=_PREDICTION_COLUMNS
+        )
     if test_size is not None:
         raise InputError(
             "test_size is for scores; predictions show their own splits. Leave it out."
         )
 
-    frame, notes = long_predictions(frame)
     models = frame["model"].unique().tolist()
     planned = plan_pairs(models, compare, reference)
     cells: list[Cell] = []
@@ -72,6 +78,15 @@ def analyse_external(
     if (tables.scores["status"] == "failed").any():
         _require_metric(answered, options)
     return replace(tables, notes=notes + tables.notes), _joined(answered)
+
+
+def _require_same_verdicts(heading: str, as_seeds: Tables, as_splits: Tables) -> None:
+    if as_seeds.comparisons["verdict"].tolist() != as_splits.comparisons["verdict"].tolist():
+        raise InputError(
+            f'The verdicts depend on what the column "{heading}" numbers. For fits on one test set '
+            f"that differ in their seed, give {option('seed', heading)}. If each drew another "
+            "split, give the share of the rows that it tests, as with --test-size 0.2."
+        )
 
 
 def _joined(answered: list[tuple[Cell, pd.DataFrame]]) -> pd.DataFrame:
@@ -113,18 +128,11 @@ def _analyse_scores(
     family_size: int | None,
     test_size: float | None,
 ) -> Tables:
-    if "model" not in frame and len(options.metric) > 1:
-        raise InputError("A column of scores for each model holds one metric. Name only that one.")
-    lacking = [name for name in options.metric if name not in frame]
-    if len(options.metric) > 1 and "metric" not in frame and lacking:
-        raise InputError(f'The table has no column "{lacking[0]}". Name only its own metrics.')
     scores: list[Row] = []
     notes = []
     by_metric = {}
     for metric in options.metric:
-        long, own_notes = long_scores(frame, metric)
-        if long["score"].isna().all():
-            raise InputError(f"The table holds no {metric} score. Fill in the models' scores.")
+        long = frame[frame["metric"] == metric]
         by_metric[metric] = models, sets = (
             long["model"].unique().tolist(),
             [
@@ -133,7 +141,7 @@ def _analyse_scores(
             ],
         )
         scores += [each.score_row(model, options.alpha) for each in sets for model in models]
-        notes += [*own_notes, *(note for each in sets for note in each.all_notes(models))]
+        notes += [note for each in sets for note in each.all_notes(models)]
 
     models, sets = by_metric[options.tested.name]
     planned = plan_pairs(models, compare, reference)
@@ -146,7 +154,12 @@ def _analyse_scores(
         for model, versus in planned
     ]
     family_size = _family_size(family_size, len(planned if across else rows))
-    summary, ranks, summary_notes = summarise(scores, rows, options, family_size if across else 0)
+    partial_means = {(each.dataset, model) for each in sets for model in each.incomplete}
+    whole = [
+        row | {"status": "failed"} if (row["dataset"], row["model"]) in partial_means else row
+        for row in scores
+    ]
+    summary, ranks, summary_notes = summarise(whole, rows, options, family_size if across else 0)
     if across:
         rows = [_across_datasets(row, options) for row in summary]
     else:

@@ -19,7 +19,7 @@ from protocol.errors import InputError
 from protocol.stats._means import ROUNDING, Estimate, difference_of_means, mean_of
 
 _MOST_FOLDS = 10  # more are as a rule the numbered splits of a repeated cross-validation
-_USUAL_TEST_SIZE = 0.2
+USUAL_TEST_SIZE = 0.2
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,10 @@ class ScoreSet:
         gaps = frame.groupby("model", sort=False)["score"].agg(["count", "size"])
         frame = frame[frame["score"].notna()]
         keys = [name for name in keys if frame[name].nunique() > 1]
+        splits = [name for name in keys if name != "seed"]
+        if "seed" in keys and splits and not frame.duplicated(["model", *splits]).any():
+            # A benchmark may give each run a seed of its own, which then pairs nothing.
+            keys = splits if frame.groupby(splits)["seed"].nunique().max() > 1 else keys
         require_filled(frame, [name for name in keys if keys != ["seed"]], f'"{dataset}"')
         frame = frame.assign(**{name: as_names(frame[name]) for name in keys})
         if len(twice := frame[frame.duplicated(["model", *keys])]):
@@ -49,28 +53,37 @@ class ScoreSet:
                 f'Model "{twice["model"].iloc[0]}" has several scores on "{dataset}" that nothing '
                 'tells apart. Number them in a column "fold", "repeat" or "seed".'
             )
-        if not METRICS[metric].greater_is_better and (frame["score"] < 0).any():
-            raise InputError(
-                f'"{dataset}" has a negative {metric}. If these are scikit-learn\'s neg_ scores, '
-                "flip their sign: a smaller loss is better."
-            )
         indexed = frame.set_index(keys).sort_index() if keys else frame
         by_model = {model: lines["score"] for model, lines in indexed.groupby("model")}
+        sized = test_size is not None or "n_test" in frame and frame["n_test"].notna().any()
+        resampled = bool(keys) and (sized or keys != ["seed"])
+        if resampled:
+            gaps["size"] = np.maximum(gaps["size"], len(indexed.index.unique()))
+        effect = (
+            "Its comparisons there count as failed, since the rest would flatter it."
+            if resampled
+            else "If those runs failed, the rest flatter it."
+        )
         notes = [
             Note(
                 "missing-results",
-                f'Model "{model}" on "{dataset}" lacks {size - count} of {size} scores. If those '
-                "runs failed, the rest flatter it.",
+                f'Model "{model}" on "{dataset}" lacks {size - count} of {size} scores. {effect}',
                 dataset,
                 model,
             )
             for model, count, size in gaps.itertuples()
-            if 0 < count < size
+            if 0 < count < size and (not resampled or count < len(indexed.index.unique()))
         ]
-        sized = test_size is not None or "n_test" in frame and frame["n_test"].notna().any()
-        resampled = bool(keys) and (sized or keys != ["seed"])
         overlap = _overlap(dataset, frame, keys, test_size, notes) if resampled else None
         return cls(dataset, metric, by_model, overlap, notes)
+
+    @property
+    def incomplete(self) -> list[str]:
+        """The models that lack a split which another one has."""
+        if self.overlap is None:
+            return []
+        splits = len(pd.concat(self.by_model.values()).index.unique())
+        return [model for model, scores in self.by_model.items() if len(scores) < splits]
 
     @property
     def single(self) -> bool:
@@ -135,6 +148,8 @@ class ScoreSet:
     def _over_folds(self, model: str, versus: str, options: Options) -> Row:
         mine, theirs = self.by_model[model], self.by_model[versus]
         if len(lone := mine.index.symmetric_difference(theirs.index)):
+            if len(mine.index.intersection(theirs.index)):
+                return failed()
             place = " and ".join(mine.index.names)
             raise InputError(
                 f'Cannot pair "{model}" and "{versus}" on "{self.dataset}": only one has a score '
@@ -188,7 +203,7 @@ def _overlap(
         return float(numbers[:, 1].mean() / numbers[:, 0].mean())
     folds = _folds_in_a_repeat(frame, keys)
     plain = 1 < folds <= _MOST_FOLDS
-    share = 1 / folds if plain else _USUAL_TEST_SIZE
+    share = 1 / folds if plain else USUAL_TEST_SIZE
     message = (
         f'Each split of "{dataset}" is taken to test {share:.0%} of the rows'
         f"{f', as in {folds}-fold cross-validation' if plain else ''}. If that is wrong, so is p: "

@@ -1,0 +1,1 @@
+"""Bring tables of results, as people save and publish them, to one long form."""

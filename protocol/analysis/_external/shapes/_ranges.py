@@ -1,0 +1,115 @@
+"""Settle which metric each score is of, and refuse values that it cannot take."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from protocol.analysis._external.shapes import _names as names
+from protocol.analysis._external.shapes._names import ERROR
+from protocol.analysis._external.shapes._table import ResultTable, drop_option
+from protocol.core._metrics import METRICS
+from protocol.core._notes import Note
+from protocol.errors import InputError, suggestion
+
+_SLACK = 1e-6
+
+
+def with_metric(lines: pd.DataFrame, table: ResultTable, asked: Sequence[str]) -> pd.DataFrame:
+    """Fill in `metric`: as the table names it, as asked for, or as the file is called."""
+    if "metric" in lines:
+        written = lines["metric"].dropna().astype(str)
+        named = written.map(
+            {each: names.metric_named(each, True) or each for each in written.unique()}
+        )
+        if written.groupby(named).nunique().max() > 1:  # such as train and test accuracy
+            tested = written.map(lambda each: each in METRICS or "test" in names.words(each))
+            named = named.where(tested | ~tested.groupby(named).transform("any"), written)
+        negated = written.map(lambda each: "neg" in names.words(each)).reindex(lines.index)
+        score = lines["score"].mask(negated.eq(True), -lines["score"])
+        return _errors_as_accuracy(lines.assign(metric=named, score=score), table)
+    if len(asked) > 1:
+        raise table.error("These scores are of one metric. Name only that one.")
+    if asked:
+        return lines.assign(metric=asked[0])
+    metric = names.split_heading(table.name or "")[1] or names.metric_named(table.name or "")
+    typical = lines["score"].median() / (100 if lines["score"].max() > 1 else 1)
+    if metric in METRICS or (metric == ERROR and typical < 0.5):
+        table.readings.append(f"the scores as {metric}, which the file's name says")
+        return _errors_as_accuracy(lines.assign(metric=metric), table)
+    if table.name and (metric == ERROR or names.says_loss(table.name)):
+        raise InputError(
+            f"By its name, less is better in {table.name}, but scores count as accuracy unless "
+            "metric names another. Say which they are, as with --metric accuracy."
+        )
+    message = "The scores are taken as accuracy, where higher is better. If not, set metric."
+    table.notes.append(Note("metric-assumed", message))
+    return lines.assign(metric="accuracy", assumed=True)
+
+
+def _errors_as_accuracy(lines: pd.DataFrame, table: ResultTable) -> pd.DataFrame:
+    wrong = lines["metric"] == ERROR
+    if not wrong.any() or (lines["metric"] == "accuracy").any():
+        return lines
+    whole = 100 if lines["score"][wrong].max() > 1 else 1
+    table.readings.append(f"the error rates as an accuracy of {whole} minus each")
+    score = lines["score"].mask(wrong, whole - lines["score"])
+    return lines.assign(score=score, metric=lines["metric"].mask(wrong, "accuracy"))
+
+
+def chosen_metrics(lines: pd.DataFrame, asked: Sequence[str]) -> list[str]:
+    """Return the metrics to analyse, with the tested one first: accuracy, unless asked for."""
+    present = [str(each) for each in lines["metric"].dropna().unique()]
+    known = sorted((each for each in present if each in METRICS), key="accuracy".__ne__)
+    for metric in asked or known or present[:1] or ["accuracy"]:
+        if metric not in known:
+            raise InputError(
+                f'No score has the metric "{metric}". {suggestion(metric, known)}'
+                if known
+                else f'The table names no metric that is known, but "{metric}". To take its '
+                f"scores as they are, give metric and {drop_option(['metric'])}."
+            )
+    return list(asked or known)
+
+
+def check_range(lines: pd.DataFrame, metric: str) -> None:
+    """Refuse a score that the metric cannot take. All of a table may be in percent."""
+    lines = lines[lines["score"].notna()]
+    if lines.empty:
+        raise InputError(f"The table holds no {metric} score. Fill in the models' scores.")
+    scores, (low, high) = lines["score"], METRICS[metric].bounds(n_classes=3)
+    if low == 0 and not METRICS[metric].greater_is_better and (scores < 0).any():
+        raise InputError(
+            f'The column "{lines["column"][scores < 0].iloc[0]}" has a negative {metric}. If these '
+            "are scikit-learn's neg_ scores, flip their sign: a smaller loss is better."
+        )
+    # Many columns of times or counts must not outvote those of fractions.
+    tops = scores.groupby(lines["column"]).median()
+    percent = bool(
+        (scores > high).mean() > 0.5 and (tops > high).mean() > 0.5 or (tops > high).all()
+    )
+    scale = 100 if percent else 1
+    if len(bad := lines[~scores.between(scale * low - _SLACK, scale * high + _SLACK)]):
+        first, columns = bad.iloc[0], bad["column"].unique().tolist()
+        raise InputError(
+            f'The column "{first["column"]}" has {first["score"]:g} among its scores, but '
+            f"{metric} lies between {scale * low:g} and {scale * high:g}. Mend it, or set metric; "
+            f"if it holds no scores, give {drop_option(columns)}."
+        )
+    if not percent:
+        return
+    for key in ("model", "dataset"):
+        if (
+            len(small := (largest := scores.groupby(lines[key]).max())[largest <= high])
+            and small.max() > 0
+        ):
+            raise InputError(
+                f'The scores of "{small.idxmax()}" are at most {high:g}, and the others seem to be '
+                "in percent. Give all on one scale; if it holds no scores, give "
+                f"{drop_option([str(small.idxmax())])}."
+            )
+    if "assumed" in lines and scores.max() <= max(lines["model"].nunique(), 10):
+        raise InputError(
+            f'The scores in "{lines["column"].iloc[0]}" and the others go up to {scores.max():g}, '
+            "like ranks or losses and unlike accuracy. Say what they are, as with --metric "
+            "log_loss or --metric accuracy."
+        )
