@@ -7,9 +7,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from protocol.audit._catalogue import greater_is_better
 from protocol.audit._place import Place
 
 Ids = NDArray[np.int64]
+
+LessonKind = Literal["model", "transform", "statistic", "unknown"]
 
 PLAIN_LEVELS = (0.1, 0.05, 0.01)  # what an uncorrected p-value is held against
 FEWEST_ENTITIES = 6
@@ -78,11 +81,11 @@ class Lesson:
     """Something learned from `rows`, by reading the columns `reads`.
 
     With a `scope`, it reached only those rows, as a fold's model does. With `groups`, one code
-    for each row, it was learned apart for each group.
+    for each row, it was learned apart for each group. An "unknown" step may have learned anything.
     """
 
     order: int
-    kind: Literal["model", "transform", "statistic"]
+    kind: LessonKind
     what: str
     place: Place
     rows: Rows
@@ -165,12 +168,7 @@ class Score:
 
     @property
     def greater_is_better(self) -> bool | None:
-        """Return None for a score written by hand, whose direction is not known."""
-        if self.metric == "score":
-            return None
-        return self.metric.startswith("neg_") or not self.metric.endswith(
-            ("error", "loss", "deviance")
-        )
+        return greater_is_better(self.metric)
 
     @property
     def correct(self) -> int | None:
@@ -243,7 +241,10 @@ class Descent:
 
 @dataclass(frozen=True, eq=False)
 class Key:
-    """A column that may name each row's entity, as codes; `certain` if the user said so."""
+    """A column that may name each row's entity, as codes; `certain` if the user said so.
+
+    A name that ends in * stands for the start of that column's texts.
+    """
 
     place: Place
     name: str

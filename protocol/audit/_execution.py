@@ -22,6 +22,8 @@ class Program:
     args: tuple[str, ...] = ()
     timeout: float | None = None
     groups: str | None = None
+    keep_going: bool = False
+    data: Path | None = None
 
     @property
     def start(self) -> Place:
@@ -41,8 +43,9 @@ class Execution:
         return self.folder / "events"
 
     @property
-    def failure(self) -> Path:
-        return self.folder / "failure"
+    def failures(self) -> Path:
+        """Return the log of where and why the program raised."""
+        return self.folder / "failures"
 
 
 def is_notebook(path: str | Path) -> bool:

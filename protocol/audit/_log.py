@@ -4,6 +4,7 @@ import io
 import os
 import pickle
 from pathlib import Path
+from typing import Any
 
 
 class LogWriter:
@@ -26,7 +27,7 @@ class LogWriter:
             self._buffer.truncate()
 
 
-def read_log(path: Path) -> list[object]:
+def read_log(path: Path) -> list[Any]:
     """Return the events up to where the log ends or was cut off."""
     events: list[object] = []
     if path.exists():

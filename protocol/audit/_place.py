@@ -28,5 +28,6 @@ class Site:
     guarded: bool
     literal: bool = False  # a subscript whose key is spelled out
     may_break: bool = False  # a loop that can be left before its end
+    lines: range = range(0)  # in the compiled code
     resting: bool = False
     work: int = 0

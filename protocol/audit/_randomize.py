@@ -21,8 +21,8 @@ def randomize(program: Program, trace: Trace, runs: int) -> Randomization:
     for seed in range(runs):
         outcome = launch(program, "dropped", Shuffle(labels, seed))
         rerun = Trace(outcome.events)
-        if outcome.failure:
-            problem = f"A rerun gave no score. {outcome.failure[1].replace(' here', '')}"
+        if outcome.failures:
+            problem = f"A rerun gave no score. {outcome.failures[0][1].replace(' here', '')}"
         elif not rerun.all(Shuffled):
             return Randomization(final, runs, problem="The labels could not be shuffled.")
         elif score := _counterpart(rerun, final):

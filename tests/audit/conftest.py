@@ -54,6 +54,7 @@ def audit(warm, tmp_path):
             for finding in report["findings"]
             if finding["severity"] != "note"
         ]
+        report["rules"] = {rule for rule, _ in report["faults"]}
         return report
 
     return audit_lines

@@ -6,27 +6,14 @@ import sys
 from pathlib import Path
 
 import pytest
-import typer
-from typer.testing import CliRunner
 
 import protocol.audit
 from protocol import InputError
 from protocol.audit import run
-from protocol.cli._audit import audit
+from tests.audit.programs import command, notebook
 
 GIVEN = Path(__file__).parent / "corpus" / "given"
 EXAMPLES = Path(__file__).parents[2] / "examples"
-
-
-def command(*args):
-    app = typer.Typer()
-    app.command()(audit)
-    return CliRunner().invoke(app, list(map(str, args)), catch_exceptions=False)
-
-
-def notebook(*cells):
-    code = [{"cell_type": "code", "source": source} for source in cells]
-    return json.dumps({"cells": [{"cell_type": "markdown", "source": "# Title"}, *code]})
 
 
 def test_run_is_all_that_is_public():
@@ -90,44 +77,6 @@ def test_the_leaky_example_fails_and_its_repair_is_clean(warm):
     assert errors == ["preprocessing-leak", "test-set-selection"]
     assert repaired.exit_code == 0
     assert "0 errors, 0 warnings, 0 notes. No fault was found in the scores" in repaired.output
-
-
-def test_sarif_has_what_the_specification_requires(warm, tmp_path):
-    source = (GIVEN / "p34.py").read_text(encoding="utf-8")
-    source = source.replace("X_test.index]))", "X_test.index]))  # protocol: ignore[no-baseline]")
-    (tmp_path / "my script.py").write_text(source, encoding="utf-8")
-    log = json.loads(command("my script.py", "--format", "sarif").output)
-    (only,) = log["runs"]
-    rules, (leak, _, silenced) = only["tool"]["driver"]["rules"], only["results"]
-
-    assert (log["version"], only["tool"]["driver"]["name"]) == ("2.1.0", "protocol")
-    assert only["invocations"][0]["executionSuccessful"] is True
-    assert rules[leak["ruleIndex"]]["id"] == leak["ruleId"] == "preprocessing-leak"
-    assert leak["level"] == "warning"
-    assert leak["locations"][0]["physicalLocation"] == {
-        "artifactLocation": {"uri": "my%20script.py"},
-        "region": {"startLine": 5},
-    }
-    steps = leak["codeFlows"][0]["threadFlows"][0]["locations"]
-    assert steps[-1]["location"]["message"]["text"] == "scored: 53 rows"
-    assert (leak["suppressions"], silenced["suppressions"]) == ([], [{"kind": "inSource"}])
-
-
-def test_sarif_gives_a_notebook_s_cell_but_no_line_of_its_json(warm):
-    log = json.loads(command(GIVEN / "p33.ipynb", "--format", "sarif").output)
-    location = log["runs"][0]["results"][0]["locations"][0]
-
-    assert "region" not in location["physicalLocation"]
-    assert location["physicalLocation"]["artifactLocation"]["uri"].startswith("file:///")
-    assert location["properties"] == {"cell": 2, "line": 2}
-
-
-def test_a_notebook_stops_at_its_first_failing_cell(warm, tmp_path):
-    (tmp_path / "n.ipynb").write_text(notebook("1 / 0", "print('later')"), encoding="utf-8")
-    report = run("n.ipynb")
-
-    assert (report["untraced"][0]["cell"], report["failed"]) == (2, True)
-    assert "later" not in (tmp_path / "audited.out").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(

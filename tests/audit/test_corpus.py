@@ -1,5 +1,7 @@
 """Every pipeline of the corpus gets its label, and prints what it prints without the audit."""
 
+import ast
+import itertools
 import json
 import re
 from pathlib import Path
@@ -7,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from protocol.audit import run
+from tests.audit.programs import notebook
 
 CORPUS = Path(__file__).parent / "corpus"
 CASES = [
@@ -21,14 +24,28 @@ def printed(path):
     return re.sub(r"(?m)^(CPU times|Wall time): .*", "", path.read_text(encoding="utf-8"))
 
 
+def in_cells(path, folder):
+    """Audit a script as a notebook with one cell for each statement; return its faults."""
+    source = path.read_text(encoding="utf-8")
+    lines, starts = source.splitlines(), [0]
+    starts += sorted({node.end_lineno for node in ast.parse(source).body})
+    cells = ["\n".join(lines[start:end]) for start, end in itertools.pairwise(starts)]
+    here = f"import sys; sys.path.insert(0, {str(path.parent)!r}); __file__ = {str(path)!r}"
+    (folder / "cells.ipynb").write_text(notebook(here, *cells), encoding="utf-8")
+    findings = run(folder / "cells.ipynb")["findings"]
+    return {(each["rule"], each["source"]) for each in findings if each["severity"] != "note"}
+
+
 @pytest.mark.parametrize(("path", "label"), CASES)
-def test_a_pipeline_gets_its_label_and_keeps_its_output(path, label, warm, tmp_path):
+def test_a_pipeline_gets_its_label_in_cells_too_and_keeps_its_output(path, label, warm, tmp_path):
     assert warm.run(path, tmp_path / "plain") == 0
     report = run(path)
 
     assert printed(tmp_path / "audited.out") == printed(tmp_path / "plain.out")
     assert printed(tmp_path / "plain.out").strip()
     faults = [each for each in report["findings"] if each["severity"] != "note"]
+    if path.suffix == ".py":
+        assert in_cells(path, tmp_path) == {(each["rule"], each["source"]) for each in faults}
     if not label["rules"]:
         assert faults == []
         assert report["status"] in ("clean", "partly-traced")

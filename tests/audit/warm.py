@@ -25,12 +25,12 @@ LIBRARIES = """
 
 class WarmPython:
     def __init__(self):
-        threads = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+        settings = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "KERAS_BACKEND": "torch"}
         self._server = subprocess.Popen(
             [sys.executable, "-P", __file__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**os.environ, **threads},
+            env={**os.environ, **settings},
         )
 
     def run(self, program, output):
@@ -87,6 +87,11 @@ def _serve():
     importlib.import_module("gc").freeze()
     while sys.stdin.buffer.peek(1):
         request = pickle.load(sys.stdin.buffer)
+        program = request[0]
+        path = program if isinstance(program, Path) else Path(program.program.path)
+        for name in ("torch", "keras"):  # slow, and few programs need them
+            if f"import {name}".encode() in (request[2] / path).read_bytes():
+                importlib.import_module(name)
         if (child := os.fork()) == 0:
             _fork(*request)
         pickle.dump(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), sys.stdout.buffer)

@@ -23,16 +23,20 @@ class Compiler:
         self._prefix = uuid.uuid4().hex
         self._probes: dict[str, Probe] = {}
 
-    def module(self, source: bytes, file: str) -> CodeType:
+    def module(self, source: bytes, file: str, keep_going: bool = False) -> CodeType:
         self.board.files.add(file)
         tree: Any = compile(source, file, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
         try:
-            return self.link(compile(self.rewrite(tree, file), file, "exec", dont_inherit=True))
+            rewriter = Rewriter(self.board, self._stand_in, file, None, 0)
+            rewriter.visit(tree)
+            tree.body = rewriter.forgiving(tree.body) if keep_going else tree.body
+            ast.fix_missing_locations(tree)
+            return self.link(compile(tree, file, "exec", dont_inherit=True))
         except RecursionError:  # an expression too deep to take probes still has to run
             return compile(source, file, "exec", dont_inherit=True)
 
-    def rewrite(self, tree: Tree, file: str, cell: int | None = None, offset: int = 0) -> Tree:
-        """Add probes to `tree`, whose first line is `offset` lines into its file or cell."""
+    def rewrite(self, tree: Tree, file: str, cell: int, offset: int) -> Tree:
+        """Add probes to `tree`, whose first line is `offset` lines into its cell."""
         Rewriter(self.board, self._stand_in, file, cell, offset).visit(tree)
         return ast.fix_missing_locations(tree)
 

@@ -1,15 +1,12 @@
 """Start the program as the interpreter would."""
 
 import builtins
-import pickle
 import sys
-import traceback
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 
 from protocol.audit._execution import Execution, is_notebook
-from protocol.audit._place import Place
 from protocol.audit.program._compile import Compiler
 from protocol.audit.program._imports import OwnModules
 from protocol.audit.program._journal import keep_journal
@@ -27,15 +24,14 @@ def execute(execution: Execution) -> None:
     if is_notebook(path):
         from protocol.audit.program._notebook import run_notebook
 
-        failure = run_notebook(path, compiler)
+        run_notebook(path, compiler)
     else:
-        failure = _run_script(path, compiler)
-    if failure:
-        execution.failure.write_bytes(pickle.dumps(failure))
+        _run_script(path, compiler)
+    if compiler.board.has_failed:
         sys.exit(1)
 
 
-def _run_script(path: Path, compiler: Compiler) -> tuple[Place, str] | None:
+def _run_script(path: Path, compiler: Compiler) -> None:
     main = ModuleType("__main__")
     vars(main).update(
         __loader__=SourceFileLoader("__main__", str(path)),
@@ -46,17 +42,9 @@ def _run_script(path: Path, compiler: Compiler) -> tuple[Place, str] | None:
     )
     sys.modules["__main__"] = main
     sys.path.insert(0, str(path.resolve().parent))
+    keep_going = compiler.board.execution.program.keep_going
     try:
-        exec(compiler.module(path.read_bytes(), str(path)), vars(main))
+        exec(compiler.module(path.read_bytes(), str(path), keep_going), vars(main))
     except Exception as error:
         frames = error.__traceback__.tb_next if error.__traceback__ else None
-        sys.excepthook(type(error), error.with_traceback(frames), frames)
-        places = [
-            Place(frame.f_code.co_filename, line)
-            for frame, line in traceback.walk_tb(frames)
-            if frame.f_code.co_filename in compiler.board.files
-        ]
-        return places[
-            -1
-        ] if places else compiler.board.execution.program.start, f"{type(error).__name__}: {error}"
-    return None
+        compiler.board.report(error.with_traceback(frames))

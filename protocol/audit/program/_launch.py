@@ -6,7 +6,6 @@ import sys
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Literal
 
@@ -25,7 +24,7 @@ class Outcome:
     """The events of a run, and where and why it failed, if it did."""
 
     events: list[object]
-    failure: tuple[Place, str] | None
+    failures: list[tuple[Place, str]]
 
 
 def launch(program: Program, output: Output, shuffle: Shuffle | None = None) -> Outcome:
@@ -35,15 +34,14 @@ def launch(program: Program, output: Output, shuffle: Shuffle | None = None) -> 
             status = run_child(execution, output)
         finally:
             undo_writes(execution.folder)
-        failure = None
-        if execution.failure.exists():
-            place, cause = pickle.loads(execution.failure.read_bytes())
-            failure = place, f"The program failed here ({cause})."
-        elif status is None:
-            failure = program.start, f"The program was stopped after {program.timeout:g} seconds."
-        elif status:
-            failure = program.start, f"The program ended with status {status}."
-        return Outcome(read_log(execution.log), failure)
+        raised = read_log(execution.failures)
+        failures = [(place, f"The program failed here ({cause}).") for place, cause in raised]
+        if status is None:
+            stopped = f"The program was stopped after {program.timeout:g} seconds."
+            failures.append((program.start, stopped))
+        elif status and not failures:
+            failures.append((program.start, f"The program ended with status {status}."))
+        return Outcome(read_log(execution.log), failures)
 
 
 def run_child(execution: Execution, output: Output) -> int | None:
@@ -55,7 +53,6 @@ def run_child(execution: Execution, output: Output) -> int | None:
     stdout = _STANDARD_ERROR if output == "to-stderr" else quiet
     with subprocess.Popen(command, stdin=quiet, stdout=stdout, stderr=quiet) as child:
         try:
-            import_module("protocol.audit.report._build")  # slow, so done while the child works
             return child.wait(execution.program.timeout)
         except subprocess.TimeoutExpired:
             return None

@@ -33,16 +33,16 @@ class _Cells(ast.NodeTransformer):
 
     def __init__(self, path: Path, compiler: Compiler) -> None:
         self._path, self._compiler = path, compiler
-        self._number, self._lines = 0, [""]
+        self.number, self._lines = 0, [""]
         self.parsed = ""
 
     def begin(self, number: int, source: str) -> None:
-        self._number, self._lines = number, source.splitlines()
+        self.number, self._lines = number, source.splitlines()
 
     def visit(self, node: ast.AST) -> ast.AST:
-        return self._compiler.rewrite(node, str(self._path), self._number, self._offset())
+        return self._compiler.rewrite(node, str(self._path), self.number, self.offset())
 
-    def _offset(self) -> int:
+    def offset(self) -> int:
         """Find the line of the cell at which the code that was last parsed begins."""
         code = [line.strip() for line in self.parsed.splitlines()]
         fits = [
@@ -67,9 +67,9 @@ def make_shell(folder: Path, **options: Any) -> InteractiveShell:
     return shell
 
 
-def run_notebook(path: Path, compiler: Compiler) -> tuple[Place, str] | None:
-    """Run the cells in the notebook's folder, as Jupyter does, up to the first that fails."""
-    cells = _Cells(path, compiler)
+def run_notebook(path: Path, compiler: Compiler) -> None:
+    """Run the cells in the notebook's folder, as Jupyter does."""
+    cells, board = _Cells(path, compiler), compiler.board
 
     class Linking(CachingCompiler):
         def ast_parse(self, source: str, *args: Any, **kwargs: Any) -> Any:
@@ -77,23 +77,27 @@ def run_notebook(path: Path, compiler: Compiler) -> tuple[Place, str] | None:
             return super().ast_parse(source, *args, **kwargs)
 
         def __call__(self, source: Any, filename: str, *args: Any, **kwargs: Any) -> CodeType:
-            compiler.board.files.add(filename)
+            board.files.add(filename)
+            if filename not in board.cells:
+                board.cells[filename] = Place(str(path), cells.offset() + 1, cells.number)
             return compiler.link(super().__call__(source, filename, *args, **kwargs))
 
-    sources = code_cells(json.loads(path.read_bytes()))
+    sources = code_cells(notebook := json.loads(path.read_bytes()))
     os.chdir(path.parent)
     sys.path.insert(0, str(path.parent))
-    shell = make_shell(compiler.board.execution.folder, compiler_class=Linking)
+    shell = make_shell(board.execution.folder, compiler_class=Linking)
     shell.ast_transformers.append(cells)
     for number, source in sources.items():
         cells.begin(number, source)
         outcome = shell.run_cell(source, store_history=True)
-        place = Place(str(path), 1, number)
-        if dispatcher := compiler.board.dispatcher:
-            dispatcher.displayed(outcome.result)
+        if board.dispatcher:
+            board.dispatcher.displayed(outcome.result)
         error = outcome.error_before_exec or outcome.error_in_exec
         if isinstance(error, SystemExit) and not error.code:
             break
-        if error:
-            return place, f"{type(error).__name__}: {error}"
-    return None
+        tags = notebook["cells"][number - 1].get("metadata", {}).get("tags", ())
+        if error and "raises-exception" not in tags:
+            line = cells.offset() + (getattr(outcome.error_before_exec, "lineno", None) or 1)
+            board.record(error, Place(str(path), line, number))
+            if not board.execution.program.keep_going:
+                break

@@ -2,13 +2,17 @@
 
 import operator
 import sys
+import traceback
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, cast
 
 from protocol.audit._execution import Execution
-from protocol.audit._place import Site
+from protocol.audit._log import LogWriter
+from protocol.audit._place import Place, Site
+from protocol.audit.program._data import DataFolder
 
 if TYPE_CHECKING:
     from protocol.audit.tracing._dispatch import Dispatcher
@@ -25,7 +29,29 @@ class Switchboard:
     def __init__(self, execution: Execution) -> None:
         self.execution = execution
         self.files: set[str] = set()
+        self.cells: dict[str, Place] = {}  # where the code with each of IPython's file names begins
         self.dispatcher: Dispatcher | None = None
+        self.has_failed = False
+        data = execution.program.data
+        self.data = DataFolder(data) if data else None
+        self._failures = LogWriter(execution.failures)
+
+    def report(self, error: BaseException) -> None:
+        """Show an error as the interpreter would, and record it."""
+        sys.excepthook(type(error), error, error.__traceback__)
+        start = self.execution.program.start
+        self.record(error, replace(start, line=getattr(error, "lineno", None) or 1))
+
+    def record(self, error: BaseException, otherwise: Place) -> None:
+        """Record an error at the innermost line of the program's own code."""
+        place = otherwise
+        for frame, line in traceback.walk_tb(error.__traceback__):
+            if first := self.cells.get(file := frame.f_code.co_filename):
+                place = replace(first, line=first.line + line - 1)
+            elif file in self.files:
+                place = Place(file, line)
+        self.has_failed = True
+        self._failures.write((place, f"{type(error).__name__}: {error}"[:500]))
 
     def connect(self, operands: tuple[Any, ...]) -> "Dispatcher | None":
         if "numpy" in sys.modules or any(
@@ -46,6 +72,8 @@ class Probe(Site):
     def call(self, function: Any, /, *args: Any, **kwargs: Any) -> Callable[[], Any]:
         if not callable(function):
             return partial(operator.call, function)
+        if self.board.data:
+            function, args, kwargs = self.board.data.redirected(function, args, kwargs)
         if dispatcher := self.board.dispatcher or self.board.connect(args):
             return dispatcher.start(self, sys._getframe(1), function, args, kwargs)
         return partial(function, *args, **kwargs)
@@ -83,6 +111,10 @@ class Probe(Site):
     def stored(self) -> None:
         if self.board.dispatcher:
             self.board.dispatcher.stored(self, sys._getframe(1))
+
+    def failed(self) -> None:
+        if error := sys.exception():
+            self.board.report(error)
 
     def _tell(self, what: str, value: Any) -> Any:
         if self.board.dispatcher:

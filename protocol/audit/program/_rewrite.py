@@ -63,8 +63,7 @@ class Rewriter(ast.NodeTransformer):
         resting = self._member(gate, "resting", node)
         if isinstance(node, ast.expr):
             return ast.copy_location(ast.IfExp(resting, plain, probed), node)
-        body = probed if isinstance(probed, list) else [probed]
-        return ast.copy_location(ast.If(resting, [plain], body), node)
+        return ast.copy_location(ast.If(resting, [plain], [probed]), node)
 
     @contextmanager
     def _within(self, **state: object) -> Iterator[None]:
@@ -77,6 +76,7 @@ class Rewriter(ast.NodeTransformer):
         place = Place(self._file, node.lineno + self._offset, self._cell, self._scope)
         probe = Probe(place, name, self._gate, self._loop, self._guarded)
         probe.board, probe.function = self._board, function
+        probe.lines = range(node.lineno, (node.end_lineno or node.lineno) + 1)
         return probe
 
     def _hook(self, probe: Probe, hook: str, node: ast.AST, *args: ast.expr) -> ast.Call:
@@ -99,8 +99,7 @@ class Rewriter(ast.NodeTransformer):
         return self._run(probe, node, self._hook(probe, "operate", node, *operands))
 
     def _all(self, nodes: list[Any]) -> list[Any]:
-        visited = [self.visit(node) for node in nodes]
-        return [one for each in visited for one in (each if isinstance(each, list) else [each])]
+        return [self.visit(node) for node in nodes]
 
     def visit_Import(self, node: ast.Import | ast.ImportFrom) -> ast.AST:
         for alias in node.names:
@@ -235,7 +234,7 @@ class Rewriter(ast.NodeTransformer):
         node.value = node.value and self.visit(node.value)
         return node
 
-    def visit_Assign(self, node: ast.Assign) -> ast.AST | list[ast.stmt]:
+    def visit_Assign(self, node: ast.Assign) -> ast.AST:
         self.generic_visit(node)
         first = node.targets[0]
         unpacks = isinstance(first, ast.Tuple | ast.List)
@@ -246,7 +245,7 @@ class Rewriter(ast.NodeTransformer):
             return node
         return self._store(node, self._probe(node, "unpack" if unpacks else "store"), targets)
 
-    def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST | list[ast.stmt]:
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
         self.generic_visit(node)
         name = "i" + _ARITHMETIC[type(node.op)]
         if not isinstance(node.target, ast.Name):
@@ -257,7 +256,7 @@ class Rewriter(ast.NodeTransformer):
 
     def _store(
         self, node: ast.Assign | ast.AugAssign, probe: Probe, targets: list[ast.expr]
-    ) -> list[ast.stmt]:
+    ) -> ast.stmt:
         """Leave the assignment to Python, and let the probe see its parts go by."""
         node.value = self._hook(probe, "note", node, ast.Constant("value"), node.value)
         for index, target in enumerate(targets):
@@ -267,9 +266,24 @@ class Rewriter(ast.NodeTransformer):
             elif isinstance(target, ast.Attribute):
                 slot = ast.Tuple([ast.Constant(index), ast.Constant(target.attr)], ast.Load())
                 target.value = self._hook(probe, "note", node, slot, target.value)
-        # Not an expression statement, which a notebook would take for the cell's result.
-        stored = ast.If(self._hook(probe, "stored", node), [ast.Pass()], [])
-        return [node, ast.copy_location(stored, node)]
+        # One statement, since IPython runs each in a frame of its own, and notes are kept by frame.
+        stored = ast.copy_location(ast.Expr(self._hook(probe, "stored", node)), node)
+        return ast.copy_location(ast.If(ast.Constant(True), [node, stored], []), node)
+
+    def forgiving(self, statements: list[ast.stmt]) -> list[ast.stmt]:
+        """Let a script go on after a statement that fails, at its top level or under an `if`."""
+        result: list[ast.stmt] = []
+        for node in statements:
+            text = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+            if text or getattr(node, "module", "") == "__future__":  # these have to come first
+                result.append(node)
+                continue
+            if isinstance(node, ast.If) and not isinstance(node.test, ast.Constant):
+                node.body = self.forgiving(node.body)
+            failed = ast.Expr(self._hook(self._probe(node, "statement"), "failed", node))
+            handler = ast.ExceptHandler(ast.Name("Exception", ast.Load()), None, [failed])
+            result.append(ast.copy_location(ast.Try([node], [handler], [], []), node))
+        return result
 
 
 def _is_literal(node: ast.AST) -> bool:

@@ -1,22 +1,22 @@
 """Read the program's source: check it before the run, quote it, and find its ignore comments."""
 
-import ast
 import io
 import json
 import re
-import textwrap
 import tokenize
 import warnings
+from collections.abc import Iterator
+from contextlib import suppress
 from importlib.util import decode_source, find_spec
 from pathlib import Path
 from typing import Any
 
 from protocol.audit._execution import is_notebook
 from protocol.audit._place import Place
+from protocol.audit.program._syntax import parse, parse_cell
 from protocol.errors import InputError
 
 _IGNORE = re.compile(r"#.*\bprotocol:\s*ignore\[([^\]]*)\]")
-_MAGIC = re.compile(r"^\s*(\S.*=\s*)?[%!?]|\?\s*$|^(pip|conda|ls|cd|pwd|cat)\b", re.MULTILINE)
 
 
 def code_cells(notebook: Any) -> dict[int, str]:
@@ -28,27 +28,68 @@ def code_cells(notebook: Any) -> dict[int, str]:
     }
 
 
-def check_program(path: Path) -> None:
-    """Raise `InputError` if `path` cannot be run at all."""
+def read_cells(path: Path) -> dict[int | None, str]:
+    """Return a notebook's code cells, or a script as one cell without a number."""
     try:
         content = path.read_bytes()
+        return (
+            dict(_checked_cells(path, content).items())
+            if is_notebook(path)
+            else {None: decode_source(content)}
+        )
     except OSError as error:
         raise InputError(
             f"Cannot read {path}: {error.strerror or error}. Name a Python script or a notebook."
         ) from error
+    except (SyntaxError, UnicodeError) as error:
+        raise InputError(f"{path} is not valid Python: {error}. Save it as UTF-8.") from error
+
+
+def check_runnable(path: Path) -> None:
+    """Raise `InputError` if `path` cannot be started at all."""
+    read_cells(path)
     if (path.resolve().parent / "protocol.py").exists():
         raise InputError(
             f"The file protocol.py in the folder of {path} has the name of this package, so the "
             "audit would hide it from the program. Rename it."
         )
-    if not is_notebook(path):
-        _check_syntax(content, str(path))
-        return
-    for number, source in _checked_cells(path, content).items():
-        if not _MAGIC.search(source):
-            _check_syntax(textwrap.dedent(source), f"{path}, cell {number}", cell=True)
-    if find_spec("IPython") is None:
+    if is_notebook(path) and find_spec("IPython") is None:
         raise InputError('Notebooks need IPython: pip install "sealed-protocol[notebook]".')
+
+
+def check_syntax(path: Path) -> None:
+    """Raise `InputError` at the first line that is not valid Python."""
+    for number, source in read_cells(path).items():
+        try:
+            if number:
+                parse_cell(source)
+            else:
+                with warnings.catch_warnings(action="ignore"):
+                    compile(parse(source), "<program>", "exec", dont_inherit=True)
+        except SyntaxError as error:
+            cell = f", cell {number}" if number else ""
+            line = f", line {error.lineno}" if error.lineno else ""
+            raise InputError(
+                f"{path}{cell}{line} is not valid Python: {error.msg}. "
+                "Mend it, then audit it again."
+            ) from error
+
+
+def programs_in(path: Path) -> Iterator[Path]:
+    """Yield a file, or the scripts and notebooks of a folder, but none of an environment."""
+    if not path.is_dir():
+        yield path
+        return
+    for each in sorted(path.iterdir()):
+        foreign = each.name.startswith(".") or each.name in ("node_modules", "site-packages")
+        if each.is_dir() and not (foreign or each.is_symlink() or _is_environment(each)):
+            yield from programs_in(each)
+        elif each.is_file() and each.suffix.lower() in (".py", ".ipynb"):
+            yield each
+
+
+def _is_environment(folder: Path) -> bool:
+    return (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists()
 
 
 def _checked_cells(path: Path, content: bytes) -> dict[int, str]:
@@ -66,55 +107,48 @@ def _checked_cells(path: Path, content: bytes) -> dict[int, str]:
     return cells
 
 
-def _check_syntax(source: bytes | str, where: str, *, cell: bool = False) -> None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT * cell
-            compile(source, "<program>", "exec", flags, dont_inherit=True)
-    except (SyntaxError, ValueError) as error:
-        line = f", line {error.lineno}" if isinstance(error, SyntaxError) and error.lineno else ""
-        cause = error.msg if isinstance(error, SyntaxError) else error
-        raise InputError(
-            f"{where}{line} is not valid Python: {cause}. Mend it, then audit it again."
-        ) from error
-
-
 class SourceText:
     """The lines of the program's files and cells."""
 
     def __init__(self) -> None:
-        self._texts: dict[tuple[str, int | None], str] = {}
+        self._files: dict[str, dict[int | None, list[str]]] = {}
+        self._comments: dict[tuple[str, int | None], dict[int, set[str]]] = {}
 
-    def _text(self, place: Place) -> str:
-        if (key := (place.file, place.cell)) not in self._texts:
-            try:
-                content = Path(place.file).read_bytes()
-                text = (
-                    code_cells(json.loads(content))[place.cell]
-                    if place.cell
-                    else decode_source(content)
-                )
-            except (OSError, ValueError, KeyError, SyntaxError):  # the program changed its own file
-                text = ""
-            self._texts[key] = text
-        return self._texts[key]
+    def _lines(self, place: Place) -> list[str]:
+        if place.file not in self._files:
+            self._files[place.file] = {}
+            with suppress(InputError):  # the program changed its own file
+                cells = read_cells(Path(place.file))
+                self._files[place.file] = {key: text.split("\n") for key, text in cells.items()}
+        return self._files[place.file].get(place.cell, [])
 
     def line(self, place: Place) -> str:
-        return "".join(self._text(place).split("\n")[place.line - 1 : place.line]).strip()
+        return "".join(self._lines(place)[place.line - 1 : place.line]).strip()
 
     def ignored(self, place: Place) -> set[str]:
         """Return the rules that a comment in the statement at `place` silences."""
-        comments: list[str] = []
-        try:
-            for token in tokenize.generate_tokens(io.StringIO(self._text(place)).readline):
-                alone = token.type == tokenize.COMMENT and token.line.lstrip().startswith("#")
-                if token.type == tokenize.COMMENT and not alone:
-                    comments.append(token.string)
-                elif token.type == tokenize.NEWLINE:
-                    if token.start[0] >= place.line:
-                        break
-                    comments.clear()
-        except (tokenize.TokenError, SyntaxError):  # a magic
-            comments = [self.line(place)]
-        lists = [found[1] for comment in comments if (found := _IGNORE.search(comment))]
-        return {name.strip() for names in lists for name in names.split(",")}
+        if (key := (place.file, place.cell)) not in self._comments:
+            self._comments[key] = _silenced("\n".join(self._lines(place)))
+        found = self._comments[key].get(place.line)
+        return _rules_in(self.line(place)) if found is None else found
+
+
+def _silenced(text: str) -> dict[int, set[str]]:
+    """Return the silenced rules of each line, as far as the text can be split into statements."""
+    by_line: dict[int, set[str]] = {}
+    rules: set[str] = set()
+    with suppress(tokenize.TokenError, SyntaxError):  # a magic
+        for token in (
+            tokenize.generate_tokens(io.StringIO(text).readline) if _IGNORE.search(text) else ()
+        ):
+            if token.type == tokenize.COMMENT and not token.line.lstrip().startswith("#"):
+                rules |= _rules_in(token.string)
+            elif token.type == tokenize.NEWLINE:
+                by_line |= dict.fromkeys(range(len(by_line) + 1, token.start[0] + 1), rules)
+                rules = set()
+    return by_line
+
+
+def _rules_in(comment: str) -> set[str]:
+    found = _IGNORE.search(comment)
+    return {name.strip() for name in found[1].split(",")} if found else set()

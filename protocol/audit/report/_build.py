@@ -1,6 +1,7 @@
 """Apply the rules to a run, and put all that the audit has to say in plain data."""
 
 import math
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,10 @@ from protocol.audit._execution import Program
 from protocol.audit._place import Place
 from protocol.audit.program._source import SourceText
 from protocol.audit.rules import RULES, Finding, Rule, Trace, _shuffled
+from protocol.audit.rules._notes import interval_of
 from protocol.audit.rules._shuffled import Randomization
-from protocol.stats import accuracy_interval
+from protocol.audit.static._cover import cover
+from protocol.audit.static._reading import Reading
 
 _SEVERITIES = ("error", "warning", "note")
 _MOST_SCORES = 20
@@ -20,51 +23,75 @@ _MOST_SCORES = 20
 def build_report(
     program: Program,
     trace: Trace,
-    failure: tuple[Place, str] | None,
+    reading: Reading,
+    failures: list[tuple[Place, str]],
     randomization: Randomization | None,
 ) -> dict[str, Any]:
-    found: dict[tuple[Rule, Place], Finding] = {}
-    for rule in RULES:
-        for finding in rule.check(trace):
-            found.setdefault((rule, finding.place), finding)
+    suspicions = cover(trace, reading)
+    found = [(rule, finding, "traced") for rule in RULES for finding in rule.check(trace)]
     if randomization and (biased := randomization.finding()):
-        found[_shuffled.RULE, biased.place] = biased
-    sources = SourceText()
-    findings: list[dict[str, Any]] = []
-    ignored: list[dict[str, Any]] = []
-    for (rule, place), finding in sorted(found.items(), key=lambda each: _rank(each[1])):
-        silenced = rule.code in sources.ignored(place)
-        (ignored if silenced else findings).append(_finding(rule, finding, sources))
-    gaps = _gaps(program, trace, failure, randomization)
+        found.append((_shuffled.RULE, biased, "traced"))
+    found += [(each.rule, each.finding, "static") for each in suspicions]
+    gaps = _gaps(program, trace, failures, randomization)
     untraced = [*gaps, *trace.untraced()]
     status = "incomplete" if gaps else "partly-traced" if untraced else "clean"
-    if any(finding["severity"] != "note" for finding in findings):
-        status = "faults"
+    failed = {(place.file, place.cell) for place, _ in failures}
+    untraced += [
+        Untraced(*each)
+        for each in reading.skipped
+        if failed and (each[0].file, each[0].cell) not in failed
+    ]
     last = {
         (score.place, score.metric): score for score in sorted(trace.results, key=trace.lateness)
     }
+    return _report(program.path, status, found, untraced) | {
+        "failed": bool(failures),
+        "scores": [_score(trace, score) for score in list(last.values())[-_MOST_SCORES:]],
+        "randomization": randomization.summary() if randomization else None,
+    }
+
+
+def build_static_report(name: str, readings: Iterable[Reading]) -> dict[str, Any]:
+    found, skipped = [], []
+    for reading in readings:
+        found += [(each.rule, each.finding, "static") for each in reading.suspicions]
+        skipped += [Untraced(*each) for each in reading.skipped]
+    return _report(name, "not-run", found, skipped)
+
+
+def _report(
+    name: str, status: str, found: list[tuple[Rule, Finding, str]], untraced: list[Untraced]
+) -> dict[str, Any]:
+    """Keep the first finding of each rule at each line. Any fault overrides the `status`."""
+    first = {(each[0], each[1].place): each for each in reversed(found)}
+    sources = SourceText()
+    findings: list[dict[str, Any]] = []
+    ignored: list[dict[str, Any]] = []
+    for rule, finding, evidence in sorted(first.values(), key=lambda each: _rank(*each[:2])):
+        silenced = rule.code in sources.ignored(finding.place)
+        (ignored if silenced else findings).append(_finding(rule, finding, evidence, sources))
     return {
         "format_version": FORMAT_VERSION,
-        "program": program.path,
-        "status": status,
-        "failed": failure is not None,
+        "program": name,
+        "status": "faults" if any(each["severity"] != "note" for each in findings) else status,
+        "failed": False,
         "findings": findings,
         "ignored": ignored,
         "untraced": [{**_located(each.place), "message": each.message} for each in untraced],
-        "scores": [_score(trace, score) for score in list(last.values())[-_MOST_SCORES:]],
-        "randomization": randomization.summary() if randomization else None,
+        "scores": [],
+        "randomization": None,
     }
 
 
 def _gaps(
     program: Program,
     trace: Trace,
-    failure: tuple[Place, str] | None,
+    failures: list[tuple[Place, str]],
     randomization: Randomization | None,
 ) -> list[Untraced]:
     """Return what leaves the audit as a whole incomplete."""
     start = program.start
-    gaps = [Untraced(*failure)] if failure else []
+    gaps = [Untraced(*failure) for failure in failures]
     if not any(map(trace.is_traced, trace.results)):
         gaps.append(Untraced(start, "No score of a trained model could be traced."))
     if program.groups and not any(key.name == program.groups for key in trace.all(Key)):
@@ -74,9 +101,15 @@ def _gaps(
     return gaps
 
 
-def _rank(finding: Finding) -> tuple[int, str, int, int]:
+def _rank(rule: Rule, finding: Finding) -> tuple[int, str, int, int, int]:
     place = finding.place
-    return _SEVERITIES.index(finding.severity), place.file, place.cell or 0, place.line
+    return (
+        _SEVERITIES.index(finding.severity),
+        place.file,
+        place.cell or 0,
+        place.line,
+        RULES.index(rule),
+    )
 
 
 def _located(place: Place) -> dict[str, Any]:
@@ -85,10 +118,11 @@ def _located(place: Place) -> dict[str, Any]:
     return {"file": str(shown), "line": place.line, "cell": place.cell}
 
 
-def _finding(rule: Rule, finding: Finding, sources: SourceText) -> dict[str, Any]:
+def _finding(rule: Rule, finding: Finding, evidence: str, sources: SourceText) -> dict[str, Any]:
     return {
         "rule": rule.code,
         "severity": finding.severity,
+        "evidence": evidence,
         **_located(finding.place),
         "source": sources.line(finding.place),
         "message": finding.message,
@@ -102,14 +136,14 @@ def _finding(rule: Rule, finding: Finding, sources: SourceText) -> dict[str, Any
 
 
 def _score(trace: Trace, score: Score) -> dict[str, Any]:
-    interval = None if score.correct is None else accuracy_interval(score.correct, len(score.rows))
+    low, high = interval_of(score) or (None, None)
     return {
         **_located(score.place),
         "metric": score.metric,
         "value": score.value if score.value is not None and math.isfinite(score.value) else None,
         "rows": len(score.rows),
         "held_out": trace.is_held_out(score),
-        "low": interval.low if interval else None,
-        "high": interval.high if interval else None,
+        "low": low,
+        "high": high,
         "majority": score.chance if score.metric == "accuracy" else None,
     }

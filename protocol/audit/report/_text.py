@@ -6,6 +6,7 @@ from typing import Any
 
 from protocol.audit._place import Place
 from protocol.audit.rules._finding import at
+from protocol.audit.rules._notes import ROUTINE
 from protocol.report import terminal_safe
 
 _WIDTH = 100
@@ -13,12 +14,14 @@ _ENDINGS = {
     "clean": "No fault was found in the scores that this run computed.",
     "partly-traced": "No fault was found in what was traced. The rest is not known to be clean.",
     "incomplete": "The audit is incomplete, so the program is not known to be clean.",
+    "not-run": "Nothing was run, so the program is not known to be clean.",
     "faults": "Do not rely on the score until these are mended.",
 }
 
 
 def report_text(report: dict[str, Any]) -> str:
-    blocks = [_finding(finding) for finding in report["findings"]]
+    findings = [each for each in report["findings"] if each["rule"] not in ROUTINE]
+    blocks = [_finding(finding) for finding in findings]
     if report["scores"]:
         blocks.append(["Scores:", *(_item(each, _score(each)) for each in report["scores"])])
     if (randomization := report["randomization"]) and randomization["shuffled"]:
@@ -27,10 +30,15 @@ def report_text(report: dict[str, Any]) -> str:
         blocks.append(
             ["Not traced:", *(_item(each, each["message"]) for each in report["untraced"])]
         )
-    counts = Counter(finding["severity"] for finding in report["findings"])
+    counts = Counter(finding["severity"] for finding in findings)
     tally = [_counted(counts[name], name) for name in ("error", "warning", "note")]
     tally += [f"{len(report['ignored'])} ignored"] if report["ignored"] else []
     blocks.append([_wrapped(f"{', '.join(tally)}. {_ENDINGS[report['status']]}", "")])
+    codes = {finding["rule"] for finding in report["findings"]}
+    if missing := [code.replace("-", " ") for code in ROUTINE if code in codes]:
+        blocks[-1].append(
+            f"The final score comes with {' and '.join(missing)}; see protocol.compare."
+        )
     return terminal_safe("\n\n".join("\n".join(block) for block in blocks)) + "\n"
 
 
@@ -60,6 +68,8 @@ def _item(located: dict[str, Any], text: str) -> str:
 
 def _finding(finding: dict[str, Any]) -> list[str]:
     lines = [f"{_where(finding)}: {finding['severity']}: {finding['rule']}"]
+    if finding["evidence"] == "static":
+        lines[0] += " (read, not traced)"
     if finding["severity"] == "note":
         return [*lines, _wrapped(f"{finding['message']} {finding['fix']}")]
     lines += [f"    {finding['source']}", _wrapped(finding["message"])]

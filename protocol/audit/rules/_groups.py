@@ -49,6 +49,7 @@ def check(trace: Trace) -> Iterator[Finding]:
         if each.paired
     ]
     scores = list({score.place: score for score in trace.held_out}.values())[-_MOST_SCORES:]
+    scores.sort(key=lambda score: score.value is None)
     for key in sorted([*trace.all(Key), *siblings], key=lambda each: not each.certain):
         entities = _Entities(trace, key)
         for score in scores:
@@ -107,7 +108,11 @@ def _names_entities(
     labels_alike = _likeness(codes, labels[:, None], len(levels), ordered=False)[0]
     alike = _likeness(codes, sample.features[known], len(levels), ordered=origin is not None)
     features_alike = float(alike.mean()) if len(alike) else 0.0
-    if origin is not None and any(origin in column.ancestry for column in fit.features):
+    is_feature = any(
+        np.array_equal(codes, np.unique(each, return_inverse=True)[1])
+        for each in sample.features[known].T
+    )
+    if origin is not None and (is_feature or any(origin in each.ancestry for each in fit.features)):
         return labels_alike > 0.95 and features_alike > 0.4 and len(levels) >= 20
     if origin is not None and origin in fit.label.parents:
         return features_alike > 0.5
@@ -146,6 +151,7 @@ def _likeness(codes: Ids, values: Any, levels: int, *, ordered: bool) -> Any:
 def _finding(key: Key, score: Score, split: Step, count: int) -> Finding:
     place = split.place
     name = f'value of "{key.name}"' if key.name else f"origin ({at(key.place, place)})"
+    name = f'start of "{key.name[:-1]}"' if key.name.endswith("*") else name
     message = (
         f"This split ignores the groups: {count} of the {len(score.rows)} rows scored at "
         f"{at(score.place, place)} share their {name} with a training row."
@@ -153,7 +159,7 @@ def _finding(key: Key, score: Score, split: Step, count: int) -> Finding:
     fix = "Split with GroupShuffleSplit, GroupKFold or StratifiedGroupKFold, and pass groups=."
     if not key.certain:
         message += " Rows that share it are alike, so it seems to name an entity."
-        fix += " Confirm the column with --groups NAME."
+        fix += "" if key.name.endswith("*") else " Confirm the column with --groups NAME."
     return Finding(
         "error" if key.certain else "warning", place, message, fix, count, path_to(score)
     )

@@ -8,10 +8,15 @@ from protocol.audit._events import Descent, Lesson, Score, Step
 from protocol.audit.rules._finding import Finding, Rule, at, path_to
 from protocol.audit.rules._trace import RowSet, Trace
 
-_SPLIT_FIRST = (
+SPLIT_FIRST = (
     "Split first, then resample or augment the training rows only. In cross-validation, put the "
     "resampler inside an imbalanced-learn pipeline."
 )
+SPLIT_ONCE = (
+    "Split once into parts that share no row, train on one and score on the other. Refit on all "
+    "rows only after the last score."
+)
+_DROP_COPIES = "Find out why the file repeats its rows, and drop the copies before the split."
 
 
 def check(trace: Trace) -> Iterator[Finding]:
@@ -20,11 +25,11 @@ def check(trace: Trace) -> Iterator[Finding]:
     beyond = trace.union(
         trace.trained(score) for score in trace.results if not trace.is_on_training_rows(score)
     )
-    for score in reversed(trace.results):
+    for score in trace.judged:
         if not score.models or all(model.order in tested for model in score.models):
             continue
         if not trace.finished and _is_training_loss(trace, score):
-            continue  # the program may have been cut short before its test score
+            continue
         if trace.is_on_training_rows(score) and trace.common(trace.trained(score), beyond):
             continue
         if (finding := _direct(trace, score) or _offspring(trace, score)) and not any(
@@ -34,10 +39,9 @@ def check(trace: Trace) -> Iterator[Finding]:
 
 
 def _is_training_loss(trace: Trace, score: Score) -> bool:
-    """Tell a score of all training rows, or one by hand of a batch of them."""
+    """Tell a score by hand of some training rows, which a test score would have followed."""
     rows = trace.rows(score.rows)
-    batch = score.kind == "by-hand" and trace.common(rows, trace.trained(score)) is rows
-    return batch or trace.is_on_training_rows(score)
+    return score.kind == "by-hand" and trace.common(rows, trace.trained(score)) is rows
 
 
 def _supersedes(trace: Trace, later: Score, score: Score) -> bool:
@@ -62,18 +66,18 @@ def _direct(trace: Trace, score: Score) -> Finding | None:
     copying = [step for step in score.rows.path if step.repeats and step in model.rows.path]
     if copying and not trace.is_on_training_rows(score):
         place = copying[0].place
-        message = (
-            f"Rows are copied here, before the split. {rows} {at(score.place, place)} have a copy "
-            "among the training rows."
+        in_file = copying[0] is score.rows.path[0]
+        cause = (
+            "The file read here repeats its rows"
+            if in_file
+            else "Rows are copied here, before the split"
         )
-        return Finding("error", place, message, _SPLIT_FIRST, count, path_to(score))
+        message = f"{cause}. {rows} {at(score.place, place)} have a copy among the training rows."
+        fix = _DROP_COPIES if in_file else SPLIT_FIRST
+        return Finding("error", place, message, fix, count, path_to(score))
     message = f"{_subject(model)} here on {rows} {at(score.place, model.place)}."
-    fix = (
-        "Split once into parts that share no row, train on one and score on the other. Refit on "
-        "all rows only after the last score."
-    )
     step = Step(model.place, "trained on", len(model.rows))
-    return Finding("error", model.place, message, fix, count, path_to(score, step))
+    return Finding("error", model.place, message, SPLIT_ONCE, count, path_to(score, step))
 
 
 def _subject(model: Lesson) -> str:
@@ -93,7 +97,7 @@ def _offspring(trace: Trace, score: Score) -> Finding | None:
                 f"{len(score.rows)} rows scored at {at(score.place, descent.place)} are made from "
                 "training rows, or training rows are made from them."
             )
-            return Finding("error", descent.place, message, _SPLIT_FIRST, count, path_to(score))
+            return Finding("error", descent.place, message, SPLIT_FIRST, count, path_to(score))
     return None
 
 

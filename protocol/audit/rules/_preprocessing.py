@@ -8,24 +8,30 @@ from protocol.audit._events import Lesson, Score, Step
 from protocol.audit.rules._finding import Finding, Rule, at, path_to
 from protocol.audit.rules._trace import Trace
 
+SPLIT_FIRST = (
+    "Split first, learn this from the training rows alone, and apply it unchanged to the test "
+    "rows. In cross-validation, make it a step of a Pipeline."
+)
+REUSE = (
+    "Do not learn this again on the test rows. Apply what was learned from the training rows: "
+    "for a scaler or the like, call transform in place of fit_transform."
+)
+
+
+def subject(kind: str, what: str) -> str:
+    return f"A statistic ({what}) is taken" if kind == "statistic" else f"{what} is fitted"
+
 
 def check(trace: Trace) -> Iterator[Finding]:
     for score, lesson, count in leaks(trace):
         supervised = score.label in lesson.reads
-        subject = (
-            f"{lesson.what} is fitted"
-            if lesson.kind == "transform"
-            else f"A statistic ({lesson.what}) is taken"
-        )
         rows = "rows and their labels" if supervised else "rows"
         message = (
-            f"{subject} here on {len(lesson.rows)} {rows}. "
+            f"{subject(lesson.kind, lesson.what)} here on {len(lesson.rows)} {rows}. "
             f"{count} of them are scored at {at(score.place, lesson.place)}."
         )
-        fix = (
-            "Split first, learn this from the training rows alone, and apply it unchanged to the "
-            "test rows. In cross-validation, make it a step of a Pipeline."
-        )
+        apart = not trace.common(trace.rows(lesson.rows), trace.trained(score))
+        fix = REUSE if apart and score.models else SPLIT_FIRST
         path = path_to(score, Step(lesson.place, "learned from", len(lesson.rows)))
         yield Finding("error" if supervised else "warning", lesson.place, message, fix, count, path)
 
@@ -33,7 +39,7 @@ def check(trace: Trace) -> Iterator[Finding]:
 def leaks(trace: Trace) -> Iterator[tuple[Score, Lesson, int]]:
     """Yield each leaking lesson once, with the last score that it spoils and the rows touched."""
     seen = set()
-    for score in reversed(trace.results):
+    for score in trace.judged:
         if trace.is_on_training_rows(score):
             continue
         filters = _filters(trace, score)

@@ -7,9 +7,29 @@ from protocol.audit._place import Place
 from protocol.audit.rules._finding import Finding, Rule, at, path_to
 from protocol.audit.rules._trace import RowSet, Trace
 
+UNTESTED = "No later score uses rows that took no part in the choice."
+
+
+def fix_for(kind: str) -> str:
+    if kind == "stopping":
+        return "Stop on a part of the training rows, and keep the test rows for one final score."
+    if kind == "search":
+        return (
+            "Hold out a test set before the search and report its score, or pass the unfitted "
+            "search to cross_val_score."
+        )
+    return (
+        "Choose on a validation split or by cross-validation within the training rows, then score "
+        "the choice once on rows that took no part in it."
+    )
+
 
 def check(trace: Trace) -> Iterator[Finding]:
-    eligible = {score for score in trace.scores if trace.is_held_out(score)}
+    eligible = {
+        score
+        for score in trace.scores
+        if trace.is_held_out(score) and score.place not in trace.provisional
+    }
     contests: dict[tuple[Place, RowSet], tuple[Choice, set[Score]]] = {}
     for choice in trace.all(Choice):
         if candidates := _candidates(trace, choice, choice.scores & eligible):
@@ -98,27 +118,18 @@ def _finding(choice: Choice, candidates: set[Score], rows: RowSet) -> Finding:
     count = count if len(sets) == 1 or len(sets) == len(fits) else max(2, count // len(sets))
     beside = score.place.scope == choice.place.scope and score.place.file == choice.place.file
     place = score.place if beside or choice.kind == "optimizer" else choice.place
-    fix = (
-        "Choose on a validation split or by cross-validation within the training rows, then score "
-        "the choice once on rows that took no part in it."
-    )
     if choice.kind == "stopping":
         start = f"The stopping round is chosen here on {len(rows)} rows"
-        fix = "Stop on a part of the training rows, and keep the test rows for one final score."
     elif choice.kind == "search":
         start = f"This search chooses among {count} candidates on {len(rows)} rows"
-        fix = (
-            "Hold out a test set before the search and report its score, or pass the unfitted "
-            "search to cross_val_score."
-        )
     else:
         start = (
             f"{count} candidates are scored at {at(score.place, place)} on {len(rows)} rows, and "
             f"one is chosen at {at(choice.place, place)}"
         )
-    message = f"{start}. No later score uses rows that took no part in the choice."
+    message = f"{start}. {UNTESTED}"
     path = (*path_to(score), Step(choice.place, "chosen on", len(rows)))
-    return Finding("error", place, message, fix, len(rows), path)
+    return Finding("error", place, message, fix_for(choice.kind), len(rows), path)
 
 
 RULE = Rule(

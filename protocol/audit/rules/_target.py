@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from protocol.audit._events import Column, Step, Training
+from protocol.audit._events import Column, Score, Step, Training
 from protocol.audit.rules._finding import Finding, Rule, at, path_to
 from protocol.audit.rules._preprocessing import leaks
 from protocol.audit.rules._trace import Trace
@@ -16,6 +16,8 @@ def check(trace: Trace) -> Iterator[Finding]:
         fit = trace.fits.get(order)
         if fit is None or not fit.paired or fit.label.origin is None:
             continue
+        if finding := _rule_over_features(fit, score):
+            yield finding
         for index, feature in enumerate(fit.features):
             if fit.label.origin not in feature.ancestry or _is_simulated(fit, feature):
                 continue
@@ -30,6 +32,12 @@ def check(trace: Trace) -> Iterator[Finding]:
                 message = (
                     f"The feature{name} of the model trained here is the label, or the column "
                     "that the label is made from."
+                )
+            elif itself and made and made == fit.label.origin.place:
+                place = made
+                message = (
+                    f"The label is made from the feature{name}, which is computed here and stays "
+                    f"in the model trained at {at(fit.place, place)}."
                 )
             else:
                 place = made or fit.place
@@ -46,6 +54,29 @@ def check(trace: Trace) -> Iterator[Finding]:
             yield Finding("error", lesson.place, message, fix, count, path_to(score))
 
 
+def _rule_over_features(fit: Training, score: Score) -> Finding | None:
+    """Find a label that is computed from several columns, all of which stay features."""
+    roots = {each for each in fit.label.parents if each.kind not in ("derived", "constant")}
+    if fit.label.origin is None or len(roots) < 2 or any(each.kind != "loaded" for each in roots):
+        return None
+    used = {
+        each.origin: each.name or f"column {index}"
+        for index, each in enumerate(fit.features)
+        if each.origin in roots
+    }
+    if len(used) < len(roots) or any(fit.label.origin in each.ancestry for each in fit.features):
+        return None
+    place = fit.label.origin.place
+    names = [f'"{name}"' for name in used.values()]
+    listed = f"{', '.join(names[:-1][:5])} and {names[-1] if len(names) < 7 else 'others'}"
+    message = (
+        f"The label is computed here from {listed}, which stay features of the model trained at "
+        f"{at(fit.place, place)}. The model only has to find the rule again."
+    )
+    fix = "Remove these columns from the features, or predict a label that was observed."
+    return Finding("error", place, message, fix, len(score.rows), path_to(score))
+
+
 def _is_simulated(fit: Training, feature: Column) -> bool:
     """Tell made-up data in which the class causes a noisy measurement, as in `2 * y + noise`."""
     label = fit.label.ancestry
@@ -59,7 +90,7 @@ def _is_simulated(fit: Training, feature: Column) -> bool:
 
 RULE = Rule(
     "target-leak",
-    "A feature is computed from the same row's label.",
+    "A feature is computed from the same row's label, or the label from the features.",
     "The model reads the answer from its input, and that input will not exist for a new row.",
     check,
 )

@@ -20,6 +20,7 @@ from protocol.audit._events import (
     Untraced,
     models_in,
 )
+from protocol.audit._place import Place
 from protocol.audit._space import RowSpace, distinct
 
 Event = TypeVar("Event")
@@ -36,8 +37,11 @@ class RowSet:
 
 
 class Trace:
+    """In a run that is not `finished`, a score is `provisional` if an honest one was to follow."""
+
     def __init__(self, events: Iterable[object], *, finished: bool = True) -> None:
         self.finished = finished
+        self.provisional: set[Place] = set()
         self.space = RowSpace()
         self._events: dict[type, list[Any]] = defaultdict(list)
         for event in events:
@@ -143,6 +147,12 @@ class Trace:
             or (score.kind == "by-hand" and not any_shown)
         ]
 
+    @property
+    def judged(self) -> list[Score]:
+        """Return the results that are not provisional: numbers before tables, the last first."""
+        scores = [score for score in reversed(self.results) if score.place not in self.provisional]
+        return sorted(scores, key=lambda score: score.value is None)
+
     @cached_property
     def held_out(self) -> list[Score]:
         return [score for score in self.results if self.is_held_out(score)]
@@ -167,12 +177,19 @@ class Trace:
     def untraced(self) -> list[Untraced]:
         unknown = "These predictions could not be traced to a trained model."
         apart = "The scored rows and the training rows could not be traced to where they came from."
+        opaque = {
+            each for score in self.results for each in score.lessons if each.kind == "unknown"
+        }
         found = [
             *self.all(Untraced),
             *(
                 Untraced(score.place, unknown)
                 for score in self.all(Score)
                 if not score.models and score.kind in ("metric", "curve")
+            ),
+            *(
+                Untraced(lesson.place, f"What {lesson.what} does with these rows is not known.")
+                for lesson in sorted(opaque, key=lambda each: each.order)
             ),
             *(Untraced(each.place, apart) for each in self.results if not self.is_traced(each)),
         ]

@@ -11,6 +11,7 @@ import numpy as np
 
 from protocol.audit._execution import Execution
 from protocol.audit._place import Site
+from protocol.audit.tracing._pacing import IDLE_WORK, Pacer
 from protocol.audit.tracing._routes import route
 from protocol.audit.tracing._shuffle import shuffle_labels
 from protocol.audit.tracing.engine._call import Call, Callbacks
@@ -18,14 +19,12 @@ from protocol.audit.tracing.engine._compute import REDUCTIONS
 from protocol.audit.tracing.engine._marks import show
 from protocol.audit.tracing.engine._tracer import Tracer
 from protocol.audit.tracing.engine._values import is_array, is_pandas, members
+from protocol.audit.tracing.libraries._anatomy import is_estimator
 from protocol.audit.tracing.libraries._files import follow_loader
 from protocol.audit.tracing.python import _assignments, _lists
 from protocol.audit.tracing.python._subscripts import ArrayViews
 
 _SCALARS = frozenset({int, float, str, bool, type(None), np.float64, np.int64, np.bool_})
-# An expression is left to run plainly once it has done this much; work on rows counts for less.
-_MOST_WORK, _IDLE_WORK, _WORK_AFTER_WAKING = 40_000, 8, 1_000
-_LONG_LOOP, _FIRST_PASSES, _LAST_PASSES = 1_000, 100, 3
 
 
 class _Thread(threading.local):
@@ -43,9 +42,7 @@ class Dispatcher:
         self.tracer = Tracer(execution, files)
         self._thread = _Thread()
         self._lock = threading.RLock()
-        self._resting: list[Site] = []
-        self._charged: set[Site] = set()
-        self._opaque_calls = 0
+        self._pacer = Pacer(self.tracer)
 
     def start(
         self,
@@ -61,10 +58,10 @@ class Dispatcher:
             return partial(function, *args, **kwargs)
         if thread.inside and (outer := self._enclosing(frame)):
             self._guarded(site, self._overhear, outer, Call(site, function, args, kwargs))
-            self._charge(site, _IDLE_WORK * 4)
+            self._pacer.charge(site, IDLE_WORK * 4)
             return partial(function, *args, **kwargs)
         idle = all(type(each) in _SCALARS and id(each) not in entries for each in args)
-        self._charge(site, _IDLE_WORK if idle else 1)
+        self._pacer.charge(site, IDLE_WORK if idle else 1)
         judging = self.tracer.tests and site.name in ("lt", "le", "gt", "ge")
         if idle and not judging and site.name not in ("call", "eq", "ne", "truediv", "itruediv"):
             return partial(function, *args)
@@ -82,9 +79,9 @@ class Dispatcher:
     def _prepare(self, call: Call, frame: FrameType) -> None:
         if not (way := route(self.tracer, call)):
             return
-        if way.opaque:
-            self._opaque_calls += 1
-            self._wake()
+        if way.opaque and not way.is_step:
+            self.tracer.novelties += 1
+            self._pacer.wake()
         if way.uses_rows and self.tracer.execution.shuffle:
             shuffle_labels(self.tracer, call.place, call.inputs, entering=False)
         if way.prepare:
@@ -113,44 +110,34 @@ class Dispatcher:
     def iterate(self, site: Site, frame: FrameType, iterable: Any) -> Any:
         if self._is_deaf(frame):
             return iterable
+        if _lists.has_batches(lineage := self.tracer.known(iterable)):
+            self.tracer.tag(iterable := self._unheard(iterable), lineage)
         wrapped = self._guarded(site, _lists.iterate, self.tracer, site, iterable, self._guarded)
-        counted = type(iterable) is range and site.name == "loop" and not site.may_break
-        if counted and wrapped is iterable and iterable[_LONG_LOOP - 1 :]:
-            return self._skim(site, iterable)
-        return iterable if wrapped is None else wrapped
+        if wrapped is None:
+            return iterable
+        paced = self._guarded(site, self._pacer.paced, site, frame, iterable, wrapped)
+        return wrapped if paced is None else paced
 
-    def _skim(self, loop: Site, steps: range) -> Iterator[int]:
-        """Follow only the ends of a loop that sums up the same tables in every pass.
-
-        The last passes give back to the weights the lineage that they lose in between.
-        """
-        self._charged.clear()
-        before, clock = self._variety(), self.tracer.tick()
-        yield from steps[:_FIRST_PASSES]
-        alike = self._variety() == before and self.tracer.tick() - clock > _FIRST_PASSES
-        gates = [gate for gate in self._charged if alike and not gate.resting]
-        if gates:
-            message = "Only the first and last passes of this loop were followed."
-            self._guarded(loop, self.tracer.untraced, loop.place, message)
-        try:
-            for gate in gates:
-                gate.resting = True
-            yield from steps[_FIRST_PASSES:-_LAST_PASSES]
-        finally:
-            for gate in gates:
-                gate.resting = False
-        yield from steps[-_LAST_PASSES:]
-
-    def _variety(self) -> tuple[int, int, int]:
-        """Count what makes passes differ: single rows, random draws, and fits or tests."""
-        return self.tracer.rows_read, self.tracer.draws, self._opaque_calls
+    def _unheard(self, loader: Any) -> Iterator[Any]:
+        """Fetch batches without following the program's own dataset, row by row."""
+        items, thread = None, self._thread
+        while True:
+            thread.busy = True
+            try:
+                items = items or iter(loader)
+                item = next(items)
+            except StopIteration:
+                return
+            finally:
+                thread.busy = False
+            yield item
 
     def observe(self, what: str, site: Site, frame: FrameType, value: Any) -> None:
         if self._is_deaf(frame):
             return
         if what == "item":
             if site.gate and _lists.is_short(self.tracer, site):
-                self._charge(site, 1)
+                self._pacer.charge(site, 1)
             self._guarded(site, _lists.follow_item, self.tracer, site, value)
         elif what == "collected":
             self._guarded(site, _lists.follow_collected, self.tracer, site, value)
@@ -162,7 +149,9 @@ class Dispatcher:
             self.tracer.recent.clear()
 
     def displayed(self, value: Any) -> None:
-        show(self.tracer, value)
+        """A cell's result is shown. A fitted search shows its settings, and not its scores."""
+        if not is_estimator(value):
+            show(self.tracer, value)
 
     def note(self, frame: FrameType, slot: Any, value: Any) -> None:
         """Collect the parts of an assignment: its value, its targets and their keys."""
@@ -178,7 +167,7 @@ class Dispatcher:
 
     def stored(self, site: Site, frame: FrameType) -> None:
         if notes := self._thread.notes.pop(id(frame), None):
-            self._charge(site, 2)
+            self._pacer.charge(site, 2)
             self._guarded(site, _assignments.follow_assignment, self.tracer, site, notes)
 
     def _is_deaf(self, frame: FrameType) -> bool:
@@ -209,26 +198,6 @@ class Dispatcher:
         seen.methods.add(call.args[1] if call.name == "getattr" else call.name)
         if call.name in REDUCTIONS | {"zscore", "rank"} and call.inputs:
             seen.reduced |= is_pandas(call.inputs[0]) or is_array(call.inputs[0])
-
-    def _charge(self, site: Site, work: int) -> None:
-        gate = site.gate
-        if gate is None:
-            if self._resting:
-                self._wake()
-            return
-        gate.work += work
-        self._charged.add(gate)
-        if gate.work > _MOST_WORK and not gate.resting:
-            gate.resting = True
-            self._resting.append(gate)
-            if work == 1:
-                message = "This line ran too often to be followed every time."
-                self.tracer.untraced(site.place, message)
-
-    def _wake(self) -> None:
-        while self._resting:
-            gate = self._resting.pop()
-            gate.resting, gate.work = False, _MOST_WORK - _WORK_AFTER_WAKING
 
     def _guarded(self, site: Site, handler: Callable[..., Any], *args: Any) -> Any:
         thread = self._thread

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from protocol.audit._catalogue import OPTIMISERS, PLOTTING, PREDICTIONS, UNDERSTOOD, is_loss
 from protocol.audit.tracing.engine import _compute, _marks, _scores
 from protocol.audit.tracing.engine._call import Call
 from protocol.audit.tracing.engine._marks import follow_judgement
 from protocol.audit.tracing.engine._tracer import Tracer
-from protocol.audit.tracing.engine._values import is_frame, is_pandas, library
+from protocol.audit.tracing.engine._values import is_a, is_frame, is_pandas, library
 from protocol.audit.tracing.libraries import (
     _estimators,
     _files,
@@ -21,10 +22,12 @@ from protocol.audit.tracing.libraries import (
     _numpy,
     _own_estimators,
     _pandas,
+    _polars,
     _resampling,
     _seal,
     _significance,
     _splits,
+    _torch,
     _tuning,
     _validation,
 )
@@ -41,24 +44,34 @@ class Route:
     """A handler for after a call, and one for before.
 
     In an `opaque` call the library hands its own copies of rows to the user's code, which is then
-    not followed. A call that `uses_rows` splits them or learns from them.
+    not followed. A call that `uses_rows` splits them or learns from them. One that `is_step`
+    is one of many alike, such as a network's pass over a batch.
     """
 
     follow: Handler | None
     prepare: Handler | None = None
     opaque: bool = False
     uses_rows: bool = False
+    is_step: bool = False
 
 
 _IGNORED = {
     "len", "isinstance", "issubclass", "type", "id", "range", "hasattr", "callable", "super",
-    "locals", "globals", "vars", "dir", "eval", "exec", "open", "iter", "next", "setattr", "hash",
+    "locals", "globals", "vars", "dir", "eval", "exec", "open", "setattr", "hash",
     "getattr", "slice", "bool", "clone", "delayed", "partial", "dict", "setdefault", "get", "pop",
     "values", "keys", "index", "remove", "insert", "add", "reversed", "map", "filter",
 }  # fmt: skip
-_PLOTTING = {"matplotlib", "seaborn", "plotly"}
-_BOOSTERS = {"xgboost", "lightgbm", "catboost", "keras"}
-_READERS = {"load", "loadtxt", "genfromtxt", "load_npz", "load_dataset", "loadarff", "read_dataset"}
+_BOOSTERS = {"xgboost", "lightgbm", "catboost"}
+_READERS = {
+    "load",
+    "loadtxt",
+    "genfromtxt",
+    "load_npz",
+    "load_dataset",
+    "loadarff",
+    "read_dataset",
+    "load_data",
+}
 _WORKERS = {"map", "starmap", "imap", "imap_unordered", "submit", "apply_async", "start"}
 _WINDOWS = {"Rolling", "Expanding", "ExponentialMovingWindow", "Window"}
 _FUNCTION = Route(_compute.follow_function)
@@ -68,14 +81,18 @@ _OWN_ESTIMATOR = Route(_own_estimators.follow_own_estimator, _own_estimators.pre
 def route(tracer: Tracer, call: Call) -> Route | None:
     if call.site.name != "call":
         return _operator(call)
+    if _torch.is_network(call.receiver) and (way := _network(call)):
+        return way
     if call.file in tracer.files or (
-        _is_own(tracer, call.module) and not is_estimator(call.receiver)
+        tracer.is_own(call.module) and not is_estimator(call.receiver)
     ):
-        known = call.name in ("fit", "transform", *_estimators.PREDICTIONS)
+        known = call.name in ("fit", "transform", *PREDICTIONS)
         return _OWN_ESTIMATOR if known and is_estimator(call.receiver) else None
+    if call.name in ("load_weights", "load_model") and "keras" in call.file:
+        return Route(_tuning.follow_restoring)
     if call.receiver is not None and is_estimator(call.receiver):
         return _estimator(tracer, call)
-    if call.library in _PLOTTING or (
+    if call.library in PLOTTING or (
         isinstance(call.function, type) and hasattr(call.function, "set_params")
     ):
         return None
@@ -83,14 +100,13 @@ def route(tracer: Tracer, call: Call) -> Route | None:
     return (special(call) if special else None) or _anything(call)
 
 
-def _is_own(tracer: Tracer, module: str) -> bool:
-    file = getattr(sys.modules.get(module), "__dict__", {}).get("__file__")
-    return module == "__main__" or file in tracer.files
-
-
 def _operator(call: Call) -> Route:
     if call.name == "getattr":
         return Route(_follow_attribute)
+    if any(map(_polars.is_expression, call.args)):
+        return Route(_polars.follow_expression)
+    if call.name == "getitem" and _polars.is_polars(call.args[0]):
+        return Route(_polars.follow_table)
     if call.name == "getitem":
         if type(call.args[0]).__name__ in ("CClass", "RClass"):
             return Route(_follow_index_trick)
@@ -122,7 +138,9 @@ def _estimator(tracer: Tracer, call: Call) -> Route | None:
     estimator, name = call.receiver, call.name
     if name == "fit" and is_search(estimator):
         return Route(_validation.follow_search, _validation.prepare_validation, True, True)
-    if name == "fit" and call.library in _BOOSTERS:
+    if name == "__call__" and is_a(estimator, "keras", "Model"):
+        return Route(_estimators.follow_prediction, opaque=True)
+    if name == "fit" and (call.library in _BOOSTERS or is_a(estimator, "keras", "Model")):
         return Route(_tuning.follow_boosted_fit, opaque=True, uses_rows=True)
     if call.library == "statsmodels":
         return Route(_estimators.follow_statsmodels, opaque=True)
@@ -134,11 +152,11 @@ def _estimator(tracer: Tracer, call: Call) -> Route | None:
         return Route(_estimators.follow_fit, opaque=True, uses_rows=name == "fit")
     if name == "fit_resample":
         return Route(_resampling.follow_resampling, opaque=True, uses_rows=True)
-    if name in _estimators.PREDICTIONS:
+    if name in PREDICTIONS:
         return Route(_estimators.follow_prediction, opaque=True)
     if name in _estimators.TRANSFORMS:
         return Route(_estimators.follow_transform, opaque=True)
-    if name in ("score", "evaluate"):
+    if name in ("score", "evaluate", "test_on_batch"):
         return Route(_estimators.follow_score, opaque=True)
     return Route(_estimators.follow_estimator_method)
 
@@ -212,8 +230,54 @@ def _numpy_call(call: Call) -> Route | None:
     return None
 
 
+def _network(call: Call) -> Route | None:
+    if call.name in ("state_dict", "load_state_dict"):
+        return Route(_torch.follow_weights, opaque=True)
+    if call.name not in ("__call__", "forward"):
+        return Route(None) if call.library == "torch" or "torch" in call.file else None
+    if _torch.has_weights(call.receiver):
+        return Route(_torch.follow_forward, opaque=True, is_step=True)
+    return (
+        Route(_torch.follow_loss)
+        if is_loss(type(call.receiver).__name__) and call.library == "torch"
+        else None
+    )
+
+
+def _torch_call(call: Call) -> Route | None:
+    if call.name == "backward":
+        return Route(_torch.follow_backward)
+    if call.name == "DataLoader":
+        return Route(_torch.follow_data_loader, uses_rows=True)
+    if is_loss(call.name) and not isinstance(call.function, type):
+        return Route(_torch.follow_loss)
+    if call.module.startswith(("torch.optim", "torch.utils.data")) or call.name in (
+        "size",
+        "dim",
+        "numel",
+    ):
+        return Route(None)
+    if call.name in ("to", "type", "view", "cpu", "detach", "numpy") or call.name.endswith(
+        ("_as", "Tensor")
+    ):
+        return Route(_numpy.follow_conversion)
+    if call.name.startswith("rand"):
+        return Route(_splits.follow_random)
+    return None
+
+
+def _polars_call(call: Call) -> Route | None:
+    if call.name.startswith(("read_", "write_")) or call.name == "concat":
+        return None
+    if call.name in _numpy.CONVERSIONS:
+        return None
+    return Route(
+        _polars.follow_table if _polars.is_polars(call.receiver) else _polars.follow_expression
+    )
+
+
 def _statistics(call: Call) -> Route | None:
-    if call.name in _tuning.OPTIMISERS:
+    if call.name in OPTIMISERS:
         return Route(_tuning.follow_optimiser, _tuning.prepare_optimiser)
     if ".stats" in call.module:
         return Route(_significance.follow_statistics, opaque=True)
@@ -255,6 +319,8 @@ def _builtins(call: Call) -> Route | None:
         return Route(_lists.follow_counter)
     if name in ("zip", "enumerate") and call.args:
         return Route(_lists.follow_iterator)
+    if name in ("iter", "next") and call.args:
+        return Route(_lists.follow_wrapper)
     if isinstance(receiver, str) and name != "format":
         return Route(None)
     if isinstance(receiver, dict) and name in ("items", "keys", "values", "get"):
@@ -267,7 +333,8 @@ _LIBRARIES: dict[str, Callable[[Call], Route | None]] = {
     "scipy": _statistics, "statsmodels": _statistics, "optuna": _statistics, "skopt": _statistics,
     "hyperopt": _statistics, "xgboost": _booster, "lightgbm": _booster, "protocol": _protocol,
     "joblib": _workers, "multiprocessing": _workers, "concurrent": _workers,
-    "random": _numpy_call, "builtins": _builtins, "collections": _builtins, "functools": _builtins,
+    "random": _numpy_call, "builtins": _builtins, "torch": _torch_call,
+    "polars": _polars_call, "collections": _builtins, "functools": _builtins,
 }  # fmt: skip
 
 
@@ -290,8 +357,9 @@ def _anything(call: Call) -> Route | None:
     if name in _marks.RANKINGS:
         return Route(_follow_ranking, _prepare_ranking)
     if name in ("tqdm", "trange"):
-        return Route(_numpy.follow_conversion)
-    return _FUNCTION
+        return Route(_lists.follow_wrapper)
+    understood = call.library in UNDERSTOOD or call.library in sys.stdlib_module_names
+    return _FUNCTION if understood else Route(_compute.follow_unknown)
 
 
 def _prepare_ranking(tracer: Tracer, call: Call) -> None:

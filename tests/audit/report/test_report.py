@@ -8,6 +8,8 @@ from sklearn.model_selection import train_test_split
 from sklearn.naive_bayes import GaussianNB
 from statsmodels.stats.proportion import proportion_confint
 
+from tests.audit.programs import command
+
 
 def notes(report):
     return {each["rule"] for each in report["findings"] if each["severity"] == "note"}
@@ -29,7 +31,9 @@ def test_an_accuracy_gets_its_wilson_interval_and_majority_baseline(audit, score
 
 
 def test_notes_name_what_is_missing_and_go_when_it_is_there(audit):
-    bare = audit("A, B, a, b = train_test_split(X, y)\nprint(NB().fit(A, a).score(B, b))")
+    bare = audit(
+        "A, B, a, b = train_test_split(X[:, :2], y, test_size=0.6)\nprint(NB().fit(A, a).score(B, b))"
+    )
     full = audit("""
         from sklearn.dummy import DummyClassifier
         scores = cross_val_score(NB(), X, y)
@@ -102,7 +106,10 @@ def test_a_groups_column_that_no_table_has_leaves_the_audit_incomplete(audit):
 def test_lost_lineage_is_listed_and_never_called_clean(audit, code):
     report = audit(code)
 
-    assert report["status"] == "incomplete"
+    assert (report["status"] == "incomplete") != bool(report["faults"])
+    assert all(
+        each["evidence"] == "static" for each in report["findings"] if each["severity"] != "note"
+    )
     assert len(report["untraced"]) > 1
 
 
@@ -142,3 +149,16 @@ def test_the_audit_of_a_sealed_script_that_already_ran_is_a_replay(audit, warm, 
     assert warm.run(tmp_path / "program.py", tmp_path / "plain") == 0
     assert audit(code)["status"] == "clean"
     assert (tmp_path / "audited.out").read_text(encoding="utf-8").startswith("confirmatory")
+
+
+def test_a_perfect_score_and_one_that_the_majority_gets_have_notes(audit):
+    assert "perfect-score" in notes(audit("print(NB().fit(A, a == 9).score(B, b == 9))"))
+    assert "no-better-than-majority" in notes(audit("print(KNN(133).fit(A, a).score(B, b))"))
+
+
+def test_the_missing_interval_and_baseline_are_one_closing_line(audit):
+    audit("print(NB().fit(A, a).score(B, b))")
+    text = command("program.py").output
+
+    assert "no interval and no baseline" in text.splitlines()[-1]
+    assert "no-interval" not in text

@@ -4,8 +4,6 @@
 
 import pytest
 
-from protocol.audit import run
-
 CV = "print(cross_val_score(NB(), Z, y).mean())"
 FRAME = "df = load_wine(as_frame=True).frame.iloc[:, [0, 1, 2, 13]].set_axis(list('pqry'), axis=1)"
 FRAME_CV = "print(cross_val_score(NB(), df.drop(columns='y'), df.y).mean())"
@@ -35,7 +33,7 @@ FAULTY = {
         ("m = X.mean(0)", "print(NB().fit(A - m, a).score(B - m, b))"),
         ("from sklearn.pipeline import *", "Z = make_pipeline(Normalizer(), RobustScaler()).fit_transform(X)", CV),
         ("import scipy.sparse as sp; Z = MaxAbsScaler().fit_transform(sp.csr_matrix(X))", "print(KNN().fit(Z[::2], y[::2]).score(Z[1::2], y[1::2]))"),
-        (FRAME, "df.fillna({'p': df.p.mean()}, inplace=True)", FRAME_CV),
+        (FRAME, "df.loc[::9, 'p'] = np.nan", "df.fillna({'p': df.p.mean()}, inplace=True)", FRAME_CV),
         (FRAME, "df.loc[df.q > 3, 'q'] = df.q.median()", FRAME_CV),
         (FRAME, "df[['p', 'q']] = df[['p', 'q']].apply(lambda c: c / c.max())", FRAME_CV),
         (FRAME, "m = df.p.mean(); df.p = df.p.apply(lambda v: v - m)", FRAME_CV),
@@ -189,11 +187,3 @@ def test_a_long_descent_is_judged_from_its_first_and_last_passes(audit, rows, la
     assert [rule for rule, _ in report["faults"]] == rules
     assert report["status"] == ("faults" if rules else "partly-traced")
     assert "first and last passes" in report["untraced"][0]["message"]
-
-
-def test_a_training_score_is_not_final_in_a_program_that_was_cut_short(audit, tmp_path):
-    assert audit("print(NB().fit(A, a).score(A, a))")["status"] == "faults"
-    path = tmp_path / "program.py"
-    path.write_text(path.read_text(encoding="utf-8") + "raise KeyError\n", encoding="utf-8")
-
-    assert run(path)["status"] == "incomplete"

@@ -42,7 +42,7 @@ def derived(tracer: Tracer, column: Column, place: Place, kind: Provenance = "de
 def part_of(tracer: Tracer, lineage: Lineage, place: Place) -> Column:
     """Return a column made from some of the columns of `lineage`, not known which."""
     truth = next((column.truth for column in lineage.columns if column.truth), None)
-    return Column(tracer.origin(place), lessons=lineage.lessons, truth=truth)
+    return Column(tracer.origin(place, "built"), lessons=lineage.lessons, truth=truth)
 
 
 def truth_among(tracer: Tracer, columns: Sequence[Column], how: str) -> Origin | None:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from protocol.audit._catalogue import GAPS, PICKS, POOLING, STATISTICS
 from protocol.audit._events import Column, Lesson, Mark
 from protocol.audit._place import Place
 from protocol.audit.tracing.engine._call import Call
@@ -19,22 +20,18 @@ from protocol.audit.tracing.engine._marks import note_use
 from protocol.audit.tracing.engine._rows import side_by_side, source_of, unrelated
 from protocol.audit.tracing.engine._scores import score_by_hand
 from protocol.audit.tracing.engine._tracer import MOST_COLUMNS, Tracer
-from protocol.audit.tracing.engine._values import is_array, is_frame, is_pandas, length_of, shape_of
+from protocol.audit.tracing.engine._values import (
+    NUMBERS,
+    is_array,
+    is_frame,
+    is_pandas,
+    length_of,
+    shape_of,
+)
 
 Operand = tuple[Any, Lineage]
 
-REDUCTIONS = {
-    "sum", "mean", "std", "var", "min", "max", "amin", "amax", "median", "quantile", "percentile",
-    "ptp", "prod", "mode", "describe", "skew", "kurt", "kurtosis", "sem", "norm", "average", "any",
-    "all", "argmax", "argmin", "idxmax", "idxmin", "value_counts", "corr", "cov", "corrwith", "agg",
-    "aggregate", "nanmean", "nanstd", "nanvar", "nanmin", "nanmax", "nanmedian", "nansum",
-    "nanpercentile", "nanquantile", "count_nonzero", "corrcoef",
-}  # fmt: skip
-# Each value of the result stays in its row, but depends on all rows.
-POOLING = {
-    "rank", "rankdata", "zscore", "qcut", "scale", "minmax_scale", "maxabs_scale", "robust_scale",
-    "quantile_transform", "power_transform", "winsorize", "whiten", "detrend",
-}  # fmt: skip
+REDUCTIONS = STATISTICS | PICKS | {"prod", "sem", "norm", "any", "all", "count_nonzero"}
 # These say what the data is like, and learn nothing that a model could gain from.
 STRUCTURAL = {
     "unique", "nunique", "count", "size", "shape", "ndim", "info", "memory_usage", "set", "keys",
@@ -42,7 +39,6 @@ STRUCTURAL = {
     "any", "unique_labels", "compute_class_weight", "type_of_target", "issparse", "where",
     "nonzero", "flatnonzero", "argwhere", "argsort", "lexsort", "argpartition",
 }  # fmt: skip
-_GAPS = {"isna", "isnull", "notna", "notnull", "isnan", "isfinite", "isinf"}
 _ORDERINGS = {"lt", "le", "gt", "ge", "eq", "ne", "digitize", "sign", "where"}
 _LAYOUT_KEYWORDS = {"index", "columns", "dtype", "name", "labels", "categories", "shape", "out"}
 _MOST_MARKS = 256
@@ -72,7 +68,7 @@ def follow_function(tracer: Tracer, call: Call) -> None:
     if not isinstance(result, tuple):
         tracer.tag(result, computed(tracer, call, found, result))
         return
-    parts = [computed(tracer, call, found, each) for each in result[:8]]
+    parts = [computed(tracer, call, found, each) for each in tuple(result)[:8]]
     learned = summary(part for part in parts if part and not part.rows)
     for each, part in zip(result, parts, strict=False):
         plain = call.name in ("factorize", "unique", "align")
@@ -80,11 +76,34 @@ def follow_function(tracer: Tracer, call: Call) -> None:
             tracer.tag(each, part.taught(learned.lessons) if part and not plain else part)
 
 
+def follow_unknown(tracer: Tracer, call: Call) -> None:
+    """A function of an unknown library is followed by its shapes, and may have learned anything."""
+    follow_function(tracer, call)
+    if not any(part.is_table for _, part in inputs_of(tracer, call)):
+        return
+    mark = frozenset(
+        [
+            tracer.unknown(
+                call.name.strip("_") if call.receiver is None else type(call.receiver).__name__,
+                call.place,
+            )
+        ]
+    )
+    for each in (
+        call.result
+        if isinstance(call.result, tuple | list) and len(call.result) <= 8
+        else [call.result]
+    ):
+        if not any(each is given for given in call.inputs) and not isinstance(each, NUMBERS):
+            tracer.tag(each, (tracer.known(each) or Lineage()).taught(mark))
+
+
 def computed(tracer: Tracer, call: Call, found: Sequence[Operand], result: Any) -> Lineage | None:
     tables = [(value, lineage) for value, lineage in found if lineage.is_table]
     if not tables:
         return without_tables([lineage for _, lineage in found])
-    axis = call.kwargs.get("axis", next((a for a in call.args if type(a) is int), None))
+    axis = call.argument(None, "axis", "dim")
+    axis = next((each for each in call.args if type(each) is int), None) if axis is None else axis
     size = length_of(result)
     kept = [each for each in tables if each[1].rows and len(each[1].rows) == size]
     across = axis in (1, -1, "columns") if isinstance(axis, int | str) else False
@@ -184,7 +203,7 @@ def row_by_row(
         columns = (part_of(tracer, summary(parts), place),)
     if len(parts) == 1 and len(columns) == 1:
         columns = (_function_of(tracer, call, kept[0][0], columns[0], bool(rest)),)
-    if call.name in _GAPS:
+    if call.name in GAPS:
         columns = tuple(replace(column, gaps=True) for column in columns)
     lost = next((part.lost for part in parts if part.lost), None)
     lineage = Lineage(rows, columns, axis, lost=lost).taught(learned)

@@ -1,5 +1,7 @@
 """Notice columns that could name each row's entity; a rule decides whether one does."""
 
+import re
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,8 @@ from protocol.audit.tracing.engine._tracer import Tracer
 from protocol.audit.tracing.engine._values import codes_of, is_frame, length_of, shape_of
 
 _COLUMNS_AT_EACH_END = 20
-_MOST_KEYS = 300
+_MOST_KEYS, _MOST_IDS = 300, 200_000
+_SEPARATOR = re.compile(r"[-_./\\:]")
 
 
 class NoticedKeys(set[tuple[Origin | None, Rows, bool]]):
@@ -79,3 +82,15 @@ def _emit(
         seen.add((origin, rows, certain))
         small = codes.astype(np.min_scalar_type(-count))
         tracer.emit(Key(place, name, rows, small, origin, certain))
+    elif count > 0.7 * len(codes) and len(codes) <= _MOST_IDS and not name.endswith("*"):
+        seen.add((origin, rows, certain))
+        for starts in _prefixes(np.asarray(values).tolist()):
+            _emit(tracer, place, f"{name}*", starts, rows, tracer.origin(place), certain)
+
+
+def _prefixes(ids: list[Any]) -> Iterator[Any]:
+    """Yield the starts of text ids such as `speaker07_take2`, up to each of their separators."""
+    if all(isinstance(each, str) and " " not in each for each in ids):
+        parts = [_SEPARATOR.split(each) for each in ids]
+        for count in range(1, min(min(map(len, parts)), 6)):
+            yield np.array(["_".join(each[:count]) for each in parts])

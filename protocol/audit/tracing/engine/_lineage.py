@@ -163,3 +163,17 @@ def by_label(lineage: Lineage, index: Any, wanted: Any) -> Lineage | None:
     if (positions < 0).any():
         return None
     return replace(lineage, rows=replace(lineage.rows, ids=lineage.rows.ids[positions]))
+
+
+def filled(table: Lineage, gaps: Any, lessons: frozenset[Lesson]) -> Lineage:
+    """Return `table` with `lessons` in the columns that had `gaps` to fill."""
+    if len(gaps) != len(table.columns):
+        return table.taught(lessons) if gaps.any() else table
+    pairs = zip(table.columns, gaps, strict=True)
+    return replace(
+        table, columns=tuple(taught(each, lessons) if gap else each for each, gap in pairs)
+    )
+
+
+def renamed(columns: Iterable[Column], names: Iterable[Any]) -> tuple[Column, ...]:
+    return tuple(replace(each, name=str(name)) for each, name in zip(columns, names, strict=True))

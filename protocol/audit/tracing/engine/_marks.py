@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from protocol.audit._catalogue import EXTREMES, PICKS, SORTS
 from protocol.audit._events import (
     PLAIN_LEVELS,
     Choice,
@@ -29,9 +30,6 @@ from protocol.audit.tracing.engine._values import (
     shape_of,
 )
 
-_EXTREMES = {"max", "amax", "nanmax", "min", "amin", "nanmin"}
-_PICKS = {"argmax", "nanargmax", "idxmax", "argmin", "nanargmin", "idxmin"}
-_SORTS = {"sorted", "sort", "argsort", "sort_values", "nlargest", "nsmallest"}
 _SPREADS = {
     "std",
     "var",
@@ -43,7 +41,7 @@ _SPREADS = {
     "describe",
     "interval",
 }
-RANKINGS = _EXTREMES | _PICKS | _SORTS
+RANKINGS = EXTREMES | PICKS | SORTS
 
 
 class Contests(dict[Site, tuple[set[frozenset[Score]], set[frozenset[Score]]]]):
@@ -123,12 +121,12 @@ def follow_ranking(tracer: Tracer, call: Call) -> bool:
     if lineage is None or not lineage.marks:
         return False
     by = call.argument(0, "by") if call.name == "sort_values" else call.argument(1, "columns")
-    if is_frame(call.receiver) and call.name in _SORTS and by is not None:
+    if is_frame(call.receiver) and call.name in SORTS and by is not None:
         ranked = call.receiver[by[0] if isinstance(by, list) else by]
     if (own := tracer.known(call.receiver)) and call.state is None:
         lineage = own
     marks = narrowed(tracer, lineage, call.inputs, ranked).marks
-    if call.name in _SORTS:
+    if call.name in SORTS:
         result = call.receiver if call.result is None else call.result
         tracer.bags.forget(result)
         everything = lineage_of(tracer, call.inputs, depth=4) or lineage
@@ -141,11 +139,11 @@ def follow_ranking(tracer: Tracer, call: Call) -> bool:
     favourable = not any(
         score.value in raw and score.greater_is_better is (not top) for score in scores
     )
-    owner = call.name in _PICKS or call.state is not None or isinstance(call.result, tuple)
+    owner = call.name in PICKS or call.state is not None or isinstance(call.result, tuple)
     if owner or not any(score.kind == "curve" for score in scores):
         kind: Any = "pick" if owner else "max" if top else "min"
         choose(tracer, call, marks, kind, favourable)
-    if call.name in _EXTREMES and not owner and not (scores and tracer.known(call.result)):
+    if call.name in EXTREMES and not owner and not (scores and tracer.known(call.result)):
         tracer.tag(call.result, Lineage(marks=marks))
     return True
 

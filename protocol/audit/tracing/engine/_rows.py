@@ -105,7 +105,9 @@ def _has_copies(rows: Rows) -> bool:
 
 def unrelated(tracer: Tracer, lineage: Lineage, place: Place) -> Lineage:
     """Return `lineage` with columns that keep their lessons but descend from no column."""
-    columns = tuple(Column(tracer.origin(place), lessons=each.lessons) for each in lineage.columns)
+    columns = tuple(
+        Column(tracer.origin(place, "built"), lessons=each.lessons) for each in lineage.columns
+    )
     return replace(lineage, columns=columns)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from protocol.audit._catalogue import CURVES
 from protocol.audit._events import Origin, Printout, Score, models_in
 from protocol.audit._place import Place
 from protocol.audit.tracing.engine._call import Call
@@ -17,13 +18,13 @@ from protocol.audit.tracing.engine._tracer import Tracer
 from protocol.audit.tracing.engine._values import (
     NUMBERS,
     codes_of,
-    is_shared,
+    is_a,
     length_of,
     members,
     shape_of,
 )
 
-_CURVES = {"roc_curve", "precision_recall_curve", "det_curve"}
+_MOST_BATCHES = 2000
 
 
 @dataclass
@@ -32,7 +33,7 @@ class Tally:
 
     verdicts: list[Lineage] = field(default_factory=list)
     loop: object = None
-    counted: Score | None = None
+    batches: dict[Place, list[tuple[Score, Lineage]]] = field(default_factory=dict)
     mask: Lineage | None = None
     truths: dict[Origin, Any] = field(default_factory=dict)
 
@@ -61,6 +62,8 @@ def score_result(
 
 def measured(tracer: Tracer, metric: str, value: Any, truth: Any) -> dict[str, Any]:
     """Return a score's value, and what labels alone say about it."""
+    if is_a(value, "torch", "Tensor") and not shape_of(value):
+        value = value.item()
     if not isinstance(value, NUMBERS):
         return {}
     details: dict[str, Any] = {"value": float(value)}
@@ -93,7 +96,7 @@ def follow_metric(tracer: Tracer, call: Call) -> None:
     guess = on_rows_of(tracer, guess, labels)
     metric = call.name.removesuffix("_score")
     details = measured(tracer, metric, call.result, truth)
-    if call.name in _CURVES:
+    if call.name in CURVES:
         details |= {"kind": "curve", "candidates": length_of(call.result[2])}
     elif call.name == "classification_report" and np.ndim(truth) == np.ndim(predicted) == 1:
         hits = np.asarray(truth, dtype=object) == np.asarray(predicted, dtype=object)
@@ -101,7 +104,7 @@ def follow_metric(tracer: Tracer, call: Call) -> None:
     if not models_in(guess.lessons) and not codes_of(predicted).any():
         details["kind"] = "baseline"
     score = emit_score(tracer, call.place, metric, guess, labels.columns[0].origin, **details)
-    mark(tracer, call.result[:2] if call.name in _CURVES else call.result, score)
+    mark(tracer, call.result[:2] if call.name in CURVES else call.result, score)
 
 
 def on_rows_of(tracer: Tracer, guess: Lineage, labels: Lineage) -> Lineage:
@@ -141,7 +144,11 @@ def score_by_hand(
         metric, details["chance"] = "accuracy", majority
     score = emit_score(tracer, call.place, metric, verdicts, truth, kind="by-hand", **details)
     tally.verdicts = []
-    tally.counted = score if is_shared(call.result) else None
+    if not shape_of(call.result) and call.name != "mean":
+        tally.batches[call.place] = [
+            *tally.batches.pop(call.place, [])[-_MOST_BATCHES:],
+            (score, verdicts),
+        ]
     return score
 
 
@@ -154,22 +161,36 @@ def count_verdict(tracer: Tracer, call: Call, verdict: Lineage) -> None:
         tally.verdicts.append(verdict)
 
 
+def _batches_of(tally: Tally, total: Any, counted: Lineage | None) -> list[tuple[Score, Lineage]]:
+    """Take the latest counts of one line, if they are of `total` rows together."""
+    places = {score.place for score in counted.scores} if counted else tally.batches.keys()
+    for place in [each for each in reversed(tally.batches) if each in places]:
+        sizes = np.cumsum([len(score.rows) for score, _ in reversed(tally.batches[place])])
+        if total in sizes:
+            return tally.batches.pop(place)[-1 - int(np.searchsorted(sizes, total)) :]
+    return []
+
+
 def settle_tally(tracer: Tracer, call: Call) -> bool:
     """Take the first division after a count of verdicts for the score that they make."""
     tally: Tally = tracer.memory(Tally)
-    if not isinstance(call.args[1], NUMBERS) or lineage_of(tracer, call.args[0]):
+    known = lineage_of(tracer, call.args[0])
+    if not isinstance(call.args[1], NUMBERS) or (known and not known.scores):
         return False
-    score, tally.counted = tally.counted, None
-    if score and call.args[1] != len(score.rows):
-        score = None
+    batches = _batches_of(tally, call.args[1], known)
+    if known and len(batches) < 2:
+        return False
+    score = batches[0][0] if len(batches) == 1 else None
     verdicts, tally.mask = tally.mask, None  # as in len(rows[right]) / len(rows)
     if verdicts and call.args[1] != len(verdicts.rows or ()):
         verdicts = None
     if tally.verdicts and call.site.loop is not tally.loop:
         verdicts = stacked(tracer, tally.verdicts, call.place, "")
+    elif len(batches) > 1:
+        verdicts = stacked(tracer, [part for _, part in batches], call.place, "")
     if verdicts:
         details = measured(tracer, "", call.result, None)
-        truth = verdicts.columns[0].truth
+        truth = batches[0][0].label if len(batches) > 1 else verdicts.columns[0].truth
         score = emit_score(tracer, call.place, "score", verdicts, truth, kind="by-hand", **details)
         tally.verdicts = []
     if score:

@@ -1,9 +1,10 @@
 """The tracer's memory: which value has which lineage, and the means to make new ones."""
 
 import itertools
+import sys
 from collections import Counter, deque
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from protocol.audit._events import (
     Column,
     Ids,
     Lesson,
+    LessonKind,
     Mark,
     Origin,
     Provenance,
@@ -25,9 +27,16 @@ from protocol.audit._execution import Execution
 from protocol.audit._log import LogWriter
 from protocol.audit._place import Place
 from protocol.audit._space import RowSpace, has_repeats
-from protocol.audit.tracing.engine._lineage import Lineage
+from protocol.audit.tracing.engine._lineage import Lineage, renamed
 from protocol.audit.tracing.engine._side_table import SideTable
-from protocol.audit.tracing.engine._values import NUMBERS, is_frame, is_shared, numbers_in, shape_of
+from protocol.audit.tracing.engine._values import (
+    NUMBERS,
+    is_frame,
+    is_shared,
+    library,
+    numbers_in,
+    shape_of,
+)
 
 MOST_COLUMNS = 1024
 _LONGEST_PATH = 12
@@ -60,6 +69,8 @@ class Tracer:
         self.tests: list[SignificanceTest] = []
         self.draws = 0
         self.rows_read = 0
+        self.descents = 0  # steps of a network's training
+        self.novelties = 0  # fits, tests, and steps on rows that are new to a network
         self._log = LogWriter(execution.log)
         self._clock = itertools.count(1)
         self._serials: Counter[Place] = Counter()
@@ -71,6 +82,10 @@ class Tracer:
         if kind not in self._memories:
             self._memories[kind] = kind()
         return self._memories[kind]
+
+    def is_own(self, module: str) -> bool:
+        file = getattr(sys.modules.get(module), "__dict__", {}).get("__file__")
+        return module == "__main__" or file in self.files
 
     def tick(self) -> int:
         return next(self._clock)
@@ -95,7 +110,7 @@ class Tracer:
             lost = lineage.rows.path[-1].place if lineage.rows.path else None
             lineage = Lineage(columns=(Column(lessons=lineage.lessons),), lost=lost)
         elif lineage.names is not None and is_frame(value) and value.columns is not lineage.names:
-            lineage = replace(lineage, columns=_renamed(lineage, value), names=value.columns)
+            lineage = replace(lineage, columns=_by_new_names(lineage, value), names=value.columns)
         self.table.put(value, lineage)
         return lineage
 
@@ -109,7 +124,9 @@ class Tracer:
             return
         if lineage.is_table and (shape := shape_of(value)):
             lineage = self._fitted(lineage, value, shape)
-        elif len(lineage.marks) == 1 and (isinstance(value, NUMBERS) or shape_of(value)):
+        elif len(lineage.marks) == 1 and (
+            isinstance(value, NUMBERS) or shape_of(value) or library(value) == "torch"
+        ):
             self.values.setdefault(next(iter(lineage.marks)), set()).update(numbers_in(value, 2000))
         self.table.put(value, lineage)
 
@@ -145,7 +162,7 @@ class Tracer:
 
     def lesson(
         self,
-        kind: Literal["model", "transform", "statistic"],
+        kind: LessonKind,
         what: str,
         place: Place,
         rows: Rows,
@@ -153,6 +170,10 @@ class Tracer:
         groups: Ids | None = None,
     ) -> Lesson:
         return Lesson(self.tick(), kind, what, place, rows, reads, groups=groups)
+
+    def unknown(self, what: str, place: Place) -> Lesson:
+        """Return the mark of a step that may have learned anything."""
+        return self.lesson("unknown", what, place, Rows(np.empty(0, dtype=np.int64)), frozenset())
 
 
 def moved(rows: Rows, ids: Ids, place: Place, what: str, *, may_repeat: bool = False) -> Rows:
@@ -170,9 +191,9 @@ def extended(path: tuple[Step, ...], step: Step) -> tuple[Step, ...]:
     return (*path, step)
 
 
-def _renamed(lineage: Lineage, frame: Any) -> tuple[Column, ...]:
+def _by_new_names(lineage: Lineage, frame: Any) -> tuple[Column, ...]:
     old, new = list(lineage.names), list(frame.columns)
     if len(old) == len(new):
-        return lineage.columns
+        return renamed(lineage.columns, new)
     by_name = dict(zip(old, lineage.columns, strict=True))
     return tuple(by_name.get(name, Column()) for name in new)

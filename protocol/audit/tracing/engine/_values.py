@@ -39,7 +39,11 @@ def shape_of(value: Any) -> tuple[int, ...]:
         return (len(value),)
     if isinstance(value, np.ndarray) or library(value) in _ARRAY_LIBRARIES:
         shape = getattr(value, "shape", ())
-        if isinstance(shape, tuple):
+        if (
+            isinstance(shape, tuple)
+            or type(shape).__name__ == "TensorShape"
+            and shape.is_fully_defined()
+        ):
             return tuple(shape)
     return ()
 
@@ -78,6 +82,8 @@ def members(value: Any) -> Iterator[Any]:
 
 def numbers_in(value: Any, most: int = 20_000) -> set[float]:
     """Return the floats in a small scalar, array, table or container."""
+    if is_a(value, "torch", "Tensor"):
+        value = value.detach().cpu().tolist() if value.numel() <= most else []
     if isinstance(value, NUMBERS):
         return {float(value)}
     if is_array(value):
@@ -99,3 +105,14 @@ def codes_of(values: Any) -> Any:
         except TypeError:
             return pandas.factorize(values)[0]
     return np.unique(np.asarray(values).ravel(), return_inverse=True)[1]
+
+
+def gaps_in(table: Any) -> Any:
+    """Tell for each column whether a value is missing in it."""
+    pandas = sys.modules.get("pandas")
+    if hasattr(table, "tocsr") or not (pandas or isinstance(table, np.ndarray)):
+        return np.ones(1, dtype=bool)
+    missing = np.asarray(
+        pandas.isna(table if is_pandas(table) else np.asarray(table)) if pandas else table != table
+    )
+    return np.atleast_1d(missing.any(axis=0))

@@ -4,18 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from protocol.audit._catalogue import HARMLESS
 from protocol.audit._events import Column
 from protocol.audit.tracing.engine._lineage import Lineage
 from protocol.audit.tracing.engine._values import is_a, is_frame, library
-
-# They learn a table's width or its list of categories, and nothing from the values' distribution.
-_HARMLESS = {
-    "LabelEncoder", "LabelBinarizer", "MultiLabelBinarizer", "OneHotEncoder", "OrdinalEncoder",
-    "DictVectorizer", "PolynomialFeatures", "MissingIndicator", "GaussianRandomProjection",
-    "SparseRandomProjection", "RBFSampler", "SkewedChi2Sampler", "PolynomialCountSketch",
-    "Normalizer", "Binarizer", "FunctionTransformer", "HashingVectorizer", "FeatureHasher",
-    "AdditiveChi2Sampler",
-}  # fmt: skip
 
 
 def is_estimator(value: Any) -> bool:
@@ -46,7 +38,7 @@ def learns(estimator: Any) -> bool:
     if library(estimator) != "sklearn":
         settings = estimator.get_params(deep=False) if hasattr(estimator, "get_params") else ()
         return any(name not in settings and "feature" not in name for name in state)
-    if type(estimator).__name__ in _HARMLESS:
+    if type(estimator).__name__ in HARMLESS:
         return bool(state.get("min_frequency") or state.get("max_categories"))
     if type(estimator).__name__ == "SimpleImputer":
         return bool(estimator.strategy != "constant")

@@ -15,6 +15,7 @@ from protocol.audit.tracing.engine._lineage import (
     Lineage,
     View,
     absorbed,
+    filled,
     named_columns,
     summary,
     union,
@@ -23,7 +24,15 @@ from protocol.audit.tracing.engine._lookup import data_of
 from protocol.audit.tracing.engine._rows import pair
 from protocol.audit.tracing.engine._scores import mark, measured, on_rows_of, score_result
 from protocol.audit.tracing.engine._tracer import Tracer, moved
-from protocol.audit.tracing.engine._values import codes_of, is_frame, length_of, shape_of
+from protocol.audit.tracing.engine._values import (
+    codes_of,
+    gaps_in,
+    is_a,
+    is_frame,
+    length_of,
+    library,
+    shape_of,
+)
 from protocol.audit.tracing.libraries._anatomy import (
     columns_used,
     default_metric,
@@ -36,10 +45,6 @@ from protocol.audit.tracing.libraries._anatomy import (
 )
 
 FITS = {"fit", "partial_fit", "fit_transform", "fit_predict"}
-PREDICTIONS = {
-    "predict", "predict_proba", "predict_log_proba", "decision_function", "score_samples",
-    "staged_predict", "staged_predict_proba", "staged_decision_function", "inplace_predict",
-}  # fmt: skip
 TRANSFORMS = {"transform", "inverse_transform", "apply", "kneighbors"}
 _SAMPLE_ROWS, _SAMPLE_COLUMNS, _SAMPLES_FOR_EACH_LINE = 10_000, 40, 2
 _SETTINGS = {"classes_", "n_features_in_", "feature_names_in_", "best_params_", "n_iter_", "cv"}
@@ -112,12 +117,15 @@ def follow_fit(tracer: Tracer, call: Call) -> None:
     estimator = call.receiver
     features, labels = features_and_labels(call)
     continues = call.name == "partial_fit" or getattr(estimator, "warm_start", False) is True
+    continues = continues or is_a(estimator, "keras", "Model")
     inner = getattr(estimator, "__dict__", {}).get("estimator")
     frozen = type(inner).__name__ == "FrozenEstimator" or getattr(estimator, "prefit", False)
     kept = [state_of(tracer, estimator)] if continues else []
     kept += [state_of(tracer, inner)] if frozen else []
     lessons: frozenset[Lesson] = frozenset()
-    if labels is not None and is_supervised(estimator):
+    if is_a(estimator, "keras", "Model") and not length_of(features):
+        tracer.untraced(call.place, "A model was trained on data whose rows could not be followed.")
+    elif labels is not None and is_supervised(estimator):
         if trained := train(tracer, call.place, estimator, features, labels):
             lessons = trained[1] | {trained[0]}
     elif (table := data_of(tracer, features, call.place, surely=True)) and table.rows:
@@ -175,7 +183,15 @@ def follow_transform(tracer: Tracer, call: Call) -> None:
     for each in result if isinstance(result, tuple) else [result]:
         if length_of(each) == len(table.rows):
             columns = _transformed(tracer, call, table, given, each)
-            tracer.tag(each, replace(table, columns=columns, axis=0).taught(lessons))
+            transformed = replace(table, columns=columns, axis=0)
+            imputes = (
+                type(estimator).__name__.endswith("Imputer") and library(estimator) == "sklearn"
+            )
+            marker = getattr(estimator, "missing_values", None)
+            if imputes and marker != marker:
+                tracer.tag(each, filled(transformed, gaps_in(given), lessons))
+            else:
+                tracer.tag(each, transformed.taught(lessons))
 
 
 def _transformed(

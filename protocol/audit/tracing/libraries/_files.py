@@ -1,5 +1,6 @@
 """Give rows to data where it enters the program, and the same rows when it enters again."""
 
+import copy
 import io
 import os
 from dataclasses import dataclass, field, replace
@@ -16,15 +17,34 @@ from protocol.audit.tracing.engine._lookup import adopt, is_data_sized, lineage_
 from protocol.audit.tracing.engine._marks import show
 from protocol.audit.tracing.engine._matching import match, row_hashes
 from protocol.audit.tracing.engine._rows import pair
-from protocol.audit.tracing.engine._tracer import Tracer, extended
-from protocol.audit.tracing.engine._values import is_array, is_frame, is_pandas, length_of, shape_of
+from protocol.audit.tracing.engine._tracer import MOST_COLUMNS, Tracer, extended
+from protocol.audit.tracing.engine._values import (
+    codes_of,
+    is_array,
+    is_frame,
+    is_pandas,
+    length_of,
+    shape_of,
+)
 
 CONSTANTS = {
     "zeros", "ones", "empty", "full", "arange", "linspace", "logspace", "geomspace", "eye",
     "zeros_like", "ones_like", "empty_like", "full_like", "date_range",
 }  # fmt: skip
-SAVERS = {"to_csv", "to_parquet", "to_pickle", "to_excel", "to_feather", "save", "savetxt", "dump"}
+SAVERS = {
+    "to_csv",
+    "to_parquet",
+    "to_pickle",
+    "to_excel",
+    "to_feather",
+    "write_csv",
+    "write_parquet",
+    "save",
+    "savetxt",
+    "dump",
+}
 _MOST_HASHED_ROWS = 200_000
+_FEWEST_COLUMNS, _MANY_COPIES = 4, 0.3
 
 
 @dataclass
@@ -50,6 +70,12 @@ def follow_loader(tracer: Tracer, call: Call) -> None:
     saved = tracer.memory(LoadedData).files.get(_path(call.inputs[0]) if call.inputs else None)
     if _restored(tracer, call, result, saved):
         return
+    if call.name == "load_data" and isinstance(result, tuple) and isinstance(result[0], tuple):
+        for part in result:  # Keras gives a training and a test pair
+            call = copy.copy(call)
+            call.result = part
+            follow_loader(tracer, call)
+        return
     named = isinstance(result, dict)
     given = [result.get(key) for key in ("data", "target")] if named else result
     given = list(given[:2]) if isinstance(given, list | tuple) else [given]
@@ -60,6 +86,8 @@ def follow_loader(tracer: Tracer, call: Call) -> None:
     content = tuple(map(_fingerprint, parts))
     if content not in entered.tables:
         rows = tracer.new_rows(length_of(parts[0]), "loaded", call.place, call.name)
+        if call.library != "sklearn" and len(parts) == 1:
+            rows = _with_copies_joined(tracer, parts[0], rows)
         entered.tables[content] = [
             Lineage(rows, _columns(tracer, call, each, entered)) for each in parts
         ]
@@ -95,6 +123,41 @@ def _fingerprint(table: Any) -> tuple[object, ...]:
     sample = table.iloc[::step] if is_pandas(table) else table[::step]
     names = tuple(table.columns) if is_frame(table) else ()
     return type(table), shape_of(table), names, row_hashes(sample).tobytes()
+
+
+def _with_copies_joined(tracer: Tracer, table: Any, rows: Rows) -> Rows:
+    """Equal rows of one file are one row, if they are many and chance cannot explain them.
+
+    Chance is what is left when each column is shuffled on its own. A row number does not count.
+    """
+    shape = shape_of(table)
+    if (
+        len(shape) != 2
+        or not _FEWEST_COLUMNS <= shape[1] <= MOST_COLUMNS
+        or shape[0] > _MOST_HASHED_ROWS
+    ):
+        return rows
+    if not (is_frame(table) or isinstance(table, np.ndarray)):
+        return rows
+    cells = table.iloc if is_frame(table) else table
+    first = cells[:, 0]
+    numbered = first.dtype.kind in "iu" and len(np.unique(first)) == len(rows)
+    _, firsts, inverse, counts = np.unique(
+        row_hashes(cells[:, int(numbered) :]),
+        return_index=True,
+        return_inverse=True,
+        return_counts=True,
+    )
+    copies = len(rows) - len(firsts)
+    if copies < _MANY_COPIES * len(rows):
+        return rows
+    generator = np.random.default_rng(0)
+    shuffled = [generator.permutation(codes_of(cells[:, at])) for at in range(numbered, shape[1])]
+    by_chance = len(rows) - len(np.unique(row_hashes(np.column_stack(shuffled))))
+    if by_chance > copies * (0.1 if (counts > 1).mean() > 0.5 else 0.01):
+        return rows
+    tracer.emit(Alias(tracer.space.source_of(int(rows.ids[0])), rows.ids[firsts[inverse]]))
+    return Rows(rows.ids, (replace(rows.path[0], repeats=True),))
 
 
 def _find_repeated_rows(tracer: Tracer, entered: LoadedData, table: Any, rows: Rows) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from protocol.audit._catalogue import WINDOWS
 from protocol.audit._events import Column, Lesson
 from protocol.audit.tracing.engine._call import Call, Callbacks
 from protocol.audit.tracing.engine._compute import follow_function
@@ -51,7 +52,7 @@ def follow_grouped(tracer: Tracer, call: Call) -> None:
         follow_function(tracer, call)
         return
     view, table = lineage.view, replace(lineage, view=None)
-    if call.name in ("rolling", "expanding", "ewm"):
+    if call.name in WINDOWS:
         tracer.tag(result, replace(lineage, view=replace(view, kind="window")))
     elif not is_pandas(result):
         return
@@ -106,7 +107,7 @@ def _lessons(tracer: Tracer, call: Call, lineage: Lineage) -> frozenset[Lesson]:
     seen, how = call.callbacks, call.argument(0, "func")
     used = frozenset(seen.lessons if seen else ())
     own_function = getattr(getattr(how, "__code__", None), "co_filename", "") in tracer.files
-    backward = seen and (not seen.reduced or seen.methods & {"rolling", "expanding", "ewm"})
+    backward = seen and (not seen.reduced or seen.methods & WINDOWS)
     if call.name in _COUNTS or (isinstance(how, str) and how in _COUNTS | _ALONG):
         return used
     if own_function and backward:

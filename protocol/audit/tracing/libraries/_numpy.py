@@ -16,6 +16,7 @@ from protocol.audit.tracing.engine._lineage import (
     by_label,
     lost_at,
     named_columns,
+    renamed,
     summary,
 )
 from protocol.audit.tracing.engine._lookup import data_of, lineage_of
@@ -30,8 +31,9 @@ CONVERSIONS = {
     "toarray", "todense", "tocsr", "tocsc", "tocoo", "csr_matrix", "csc_matrix", "csr_array",
     "reshape", "ravel", "flatten", "squeeze", "atleast_2d", "expand_dims", "fromiter", "matrix",
     "from_records", "tensor", "from_numpy", "as_tensor", "Categorical", "to_dict",
+    "to_pandas", "from_pandas", "convert_to_tensor",
 }  # fmt: skip
-JOINS = {"concatenate", "concat", "vstack", "hstack", "column_stack", "stack", "append"}
+JOINS = {"concatenate", "concat", "vstack", "hstack", "column_stack", "stack", "append", "cat"}
 REARRANGEMENTS = {"take", "delete", "repeat", "tile", "flip", "flipud", "compress", "roll"}
 _FEWEST_WINDOWS, _FEWEST_BLOCKS = 10, 15
 SPLITS = {"split", "array_split", "vsplit"}
@@ -53,7 +55,7 @@ def follow_conversion(tracer: Tracer, call: Call) -> None:
     if lineage is None or result is given:
         return
     shape = shape_of(result)
-    if lineage.view and not lineage.base_of("stages"):
+    if lineage.view and lineage.rows and not lineage.base_of("stages"):
         lineage = replace(lineage, view=None)
     if lineage.is_table and lineage.rows and shape:
         count = len(lineage.rows)
@@ -70,8 +72,7 @@ def follow_conversion(tracer: Tracer, call: Call) -> None:
         lineage = _from_list_of_arrays(tracer, call, given) or lineage
     tracer.tag(result, lineage)
     if is_frame(result) and not is_frame(given) and (table := tracer.known(result)) and table.rows:
-        names = zip(table.columns, result.columns, strict=True)
-        table = replace(table, columns=tuple(replace(c, name=str(name)) for c, name in names))
+        table = replace(table, columns=renamed(table.columns, result.columns))
         tracer.tag(result, table)
         notice_keys(tracer, call.place, result, table)
 
@@ -158,8 +159,9 @@ def follow_join(tracer: Tracer, call: Call) -> None:
     if not isinstance(given, list | tuple):
         follow_function(tracer, call)
         return
-    axis = call.argument(2 if call.name == "append" else 1, "axis")
+    axis = call.argument(2 if call.name == "append" else 1, "axis", "dim")
     across = call.name in ("hstack", "column_stack") or axis in (1, -1, "columns")
+    across = across or call.kwargs.get("how") == "horizontal"
     join(tracer, call, list(given), across=across and len(shape_of(call.result)) > 1)
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from protocol.audit._catalogue import PREDICTIONS
 from protocol.audit.tracing.engine._call import Call
 from protocol.audit.tracing.engine._columns import part_of
 from protocol.audit.tracing.engine._lineage import Lineage, summary
@@ -10,7 +11,6 @@ from protocol.audit.tracing.engine._rows import source_of
 from protocol.audit.tracing.engine._tracer import Tracer
 from protocol.audit.tracing.engine._values import length_of
 from protocol.audit.tracing.libraries._estimators import (
-    PREDICTIONS,
     SampleCounts,
     features_and_labels,
     follow_fit,

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from protocol.audit._catalogue import WINDOWS
 from protocol.audit._events import Column
 from protocol.audit.tracing.engine._call import Call, Callbacks
 from protocol.audit.tracing.engine._columns import blended, derived, part_of
@@ -17,6 +18,7 @@ from protocol.audit.tracing.engine._lineage import (
     View,
     lost_at,
     named_columns,
+    renamed,
     summary,
     taught,
 )
@@ -25,7 +27,7 @@ from protocol.audit.tracing.engine._marks import choose, narrowed, note_use
 from protocol.audit.tracing.engine._matching import locate
 from protocol.audit.tracing.engine._rows import unrelated
 from protocol.audit.tracing.engine._tracer import Tracer, moved
-from protocol.audit.tracing.engine._values import is_frame, is_pandas
+from protocol.audit.tracing.engine._values import gaps_in, is_frame, is_pandas
 from protocol.audit.tracing.libraries._splits import note_seed
 from protocol.audit.tracing.python._assignments import follow_store
 
@@ -35,7 +37,6 @@ _SELECTIONS = {
 }  # fmt: skip
 _RELABELLINGS = {"rename", "set_axis", "add_prefix", "add_suffix", "rename_axis"}
 _LAYOUTS = {"reset_index", "set_index", "select_dtypes", "pop", "get", "convert_dtypes"}
-_WINDOWS = {"rolling", "expanding", "ewm"}
 _NEIGHBOURS = {"diff", "pct_change", "cumsum", "cummax", "cummin", "cumprod"}
 _MOST_LABELS = 50
 CALLING = {"apply", "map", "applymap", "transform", "agg", "aggregate", "filter"}
@@ -45,6 +46,7 @@ def prepare_method(tracer: Tracer, call: Call) -> None:
     table = call.receiver
     lineage = data_of(tracer, table, call.place)
     call.state = lineage, table.copy(deep=False) if call.kwargs.get("inplace") else table, {}
+    call.before = gaps_in(table) if call.name == "fillna" else None
     if lineage and lineage.rows and call.name in CALLING:
         call.callbacks = Callbacks()
     elif lineage and lineage.rows and call.name == "assign":
@@ -103,21 +105,22 @@ def follow_method(tracer: Tracer, call: Call) -> None:
         follow_store(tracer, call.place, before, key, value)
     elif name == "assign":
         _assign(tracer, call, result, lineage, made)
-    elif name in _WINDOWS:
+    elif name in WINDOWS:
         tracer.tag(result, replace(lineage, view=View("window", before)))
     elif not is_pandas(result):
         follow_function(tracer, call)
     elif name in _SELECTIONS:
         _follow_selection(tracer, call, lineage, before)
     elif name in _RELABELLINGS:
-        tracer.tag(result, lineage)
+        columns = renamed(lineage.columns, result.columns) if is_frame(result) else lineage.columns
+        tracer.tag(result, replace(lineage, columns=columns))
     elif name in _LAYOUTS:
         tracer.tag(result, replace(lineage, columns=columns_by_name(lineage, result)))
     elif name == "shift" or name in _NEIGHBOURS:
         tracer.tag(result, across_rows(tracer, call, lineage))
     elif call.callbacks and any(map(callable, call.inputs[1:])):
         _follow_applied(tracer, call, lineage)
-    elif name in ("fillna", "replace") and is_frame(result):
+    elif name == "fillna" and len(call.before) == len(lineage.columns):
         _follow_filling(tracer, call, lineage)
     elif name == "eval":
         _follow_expression(tracer, call, lineage)
@@ -179,17 +182,18 @@ def across_rows(tracer: Tracer, call: Call, lineage: Lineage) -> Lineage:
 
 
 def _follow_filling(tracer: Tracer, call: Call, lineage: Lineage) -> None:
+    """A column without a gap learns nothing from what would have filled one."""
     filler = call.argument(0, "value")
-    if isinstance(filler, dict) and call.name == "fillna":
-        columns = tuple(
-            taught(column, part.lessons)
-            if (part := lineage_of(tracer, filler.get(name)))
-            else column
-            for name, column in zip(call.result.columns, lineage.columns, strict=True)
-        )
-        tracer.tag(call.result, replace(lineage, columns=columns))
+    if isinstance(filler, dict) and is_frame(call.result):
+        parts = [lineage_of(tracer, filler.get(name)) or Lineage() for name in call.result.columns]
+        new = [taught(old, part.lessons) for old, part in zip(lineage.columns, parts, strict=True)]
     else:
         follow_function(tracer, call)
+        new = list((tracer.known(call.result) or lineage).columns)
+    chosen = zip(lineage.columns, new, call.before, strict=False)
+    tracer.tag(
+        call.result, replace(lineage, columns=tuple(b if gap else a for a, b, gap in chosen))
+    )
 
 
 def _follow_applied(tracer: Tracer, call: Call, lineage: Lineage) -> None:

@@ -1,21 +1,29 @@
-"""Follow early stopping in XGBoost and LightGBM, and optimisers such as Optuna."""
+"""Follow early stopping in boosters and Keras, and optimisers such as Optuna."""
 
 from dataclasses import replace
 from functools import wraps
 from typing import Any
 
-from protocol.audit._events import Choice, Column, models_in
+import numpy as np
+
+from protocol.audit._events import Choice, Column, Printout, Score, models_in
 from protocol.audit.tracing.engine._call import Call
 from protocol.audit.tracing.engine._lineage import Lineage, View, summary
 from protocol.audit.tracing.engine._lookup import data_of, lineage_of
-from protocol.audit.tracing.engine._scores import emit_score, score_result
-from protocol.audit.tracing.engine._tracer import Tracer
-from protocol.audit.tracing.libraries._estimators import follow_fit, predicted, state_of, train
+from protocol.audit.tracing.engine._scores import emit_score, mark, score_result
+from protocol.audit.tracing.engine._tracer import Tracer, moved
+from protocol.audit.tracing.engine._values import is_a
+from protocol.audit.tracing.libraries._estimators import (
+    features_and_labels,
+    follow_fit,
+    predicted,
+    state_of,
+    train,
+)
 
-OPTIMISERS = {
-    "optimize", "minimize", "minimize_scalar", "differential_evolution", "brute", "fmin",
-    "gp_minimize", "forest_minimize", "fminbound", "dual_annealing",
-}  # fmt: skip
+
+class Checkpoint(list[tuple[Score, Lineage]]):
+    """The score by which Keras last saved its best weights, and the state of that model."""
 
 
 def follow_bundle(tracer: Tracer, call: Call) -> None:
@@ -38,20 +46,73 @@ def follow_boosted_fit(tracer: Tracer, call: Call) -> None:
     if (given := call.kwargs.get("eval_X")) is not None:
         watched += [(each, None) for each in (given if isinstance(given, tuple) else [given])]
     stopped = _stopped(call, model) or getattr(model, "early_stopping_rounds", None)
-    _watch(tracer, call, model, [each[0] for each in watched], bool(stopped))
+    sets = [each[0] for each in watched if isinstance(each, tuple | list)]
+    if is_a(model, "keras", "Model"):
+        _watch_network(tracer, call, watched, bool(stopped))
+    else:
+        _watch(tracer, call, model, sets, bool(stopped))
+
+
+def _watch_network(tracer: Tracer, call: Call, watched: list[Any], stopped: bool) -> None:
+    """Keras prints the scores of its validation rows, and returns them in a history."""
+    model, features = call.receiver, features_and_labels(call)[0]
+    sets = [each[0] if isinstance(each, tuple) else each for each in watched[:1]]
+    share, state = call.kwargs.get("validation_split"), state_of(tracer, model)
+    table = data_of(tracer, features, call.place)
+    if share and not sets and table and table.rows:  # the last rows are held out
+        rows, cut = table.rows, int(len(table.rows) * (1 - share))
+        parts = [
+            moved(rows, ids, call.place, "validation_split") for ids in np.split(rows.ids, [cut])
+        ]
+        own = {each for each in models_in(state.lessons) if each.rows is rows}
+        tracer.tag(
+            model, summary([], state.lessons - own | {replace(each, rows=parts[0]) for each in own})
+        )
+        tracer.tag(held := np.empty(len(parts[1])), replace(table, rows=parts[1]))
+        sets = [held]
+    scores = _watch(tracer, call, model, sets, stopped, printed=True)
+    callbacks = filter(_watches_validation, call.kwargs.get("callbacks") or ())
+    saves = any(getattr(each, "save_best_only", False) for each in callbacks)
+    tracer.memory(Checkpoint)[:] = [(score, state_of(tracer, model)) for score in scores if saves]
+    history = getattr(call.result, "history", {})
+    for score in scores:
+        mark(tracer, [values for name, values in history.items() if name.startswith("val_")], score)
+
+
+def follow_restoring(tracer: Tracer, call: Call) -> None:
+    """Going back to the best checkpoint chooses a round on the rows that were watched."""
+    model = call.result if call.receiver is None else call.receiver
+    for score, state in tracer.memory(Checkpoint):
+        tracer.emit(Choice(tracer.tick(), score.place, "stopping", frozenset([score])))
+        tracer.tag(model, state)
 
 
 def _stopped(call: Call, model: Any) -> bool:
     callbacks = [*(call.kwargs.get("callbacks") or ()), *(getattr(model, "callbacks", None) or ())]
     return bool(
         call.kwargs.get("early_stopping_rounds")
-        or any("EarlyStopping" in type(each).__name__ for each in callbacks)
+        or any(
+            "EarlyStopping" in type(each).__name__ and _watches_validation(each)
+            for each in callbacks
+        )
         or (call.library == "lightgbm" and getattr(model, "best_iteration", 0))
         or (call.library == "lightgbm" and getattr(model, "best_iteration_", 0))
     )
 
 
-def _watch(tracer: Tracer, call: Call, model: Any, watched: list[Any], stopped: bool) -> None:
+def _watches_validation(callback: Any) -> bool:
+    return str(getattr(callback, "monitor", "val")).startswith("val")
+
+
+def _watch(
+    tracer: Tracer,
+    call: Call,
+    model: Any,
+    watched: list[Any],
+    stopped: bool,
+    *,
+    printed: bool = False,
+) -> list[Score]:
     """Score each watched set. XGBoost stops on the last, LightGBM on any but the training set."""
     state = state_of(tracer, model)
     label = next((each.label for each in models_in(state.lessons)), None)
@@ -60,10 +121,13 @@ def _watch(tracer: Tracer, call: Call, model: Any, watched: list[Any], stopped: 
         for features in watched
         if (guess := predicted(tracer, call.place, model, features))
     ]
+    if printed:
+        tracer.emit(Printout(tracer.tick(), frozenset(scores)))
     if stopped:
         for score in scores if call.library == "lightgbm" else scores[-1:]:
             tracer.emit(Choice(tracer.tick(), call.place, "stopping", frozenset([score])))
     tracer.tag(model, replace(state, marks=frozenset(scores[-1:])))
+    return scores
 
 
 def follow_boosting(tracer: Tracer, call: Call) -> None:

@@ -1,13 +1,13 @@
 """Follow rows through loops, comprehensions and lists."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from protocol.audit._events import Column, Lesson, Rows
+from protocol.audit._events import Column, Lesson, Rows, models_in
 from protocol.audit._place import Place, Site
 from protocol.audit.tracing.engine._call import Call
 from protocol.audit.tracing.engine._compute import statistic
@@ -25,16 +25,23 @@ _LONGEST_LABEL = 12
 
 @dataclass
 class Loop:
-    """One run of a loop: what it goes over, the row that it is at, and what it has collected."""
+    """One run of a loop: what it goes over, the row that it is at, and what it has collected.
+
+    `model` is what it has learned by going through another table for each of its rows.
+    """
 
     over: Lineage | None = None
     current: list[Lineage] = field(default_factory=list)
     bag: Bag | None = None
     draws: int = 0
+    model: frozenset[Lesson] = frozenset()
 
 
 class Loops(dict[object, Loop]):
-    """The latest run of each loop in the source."""
+    """The latest run of each loop in the source, and the tables whose rows were last read."""
+
+    def __init__(self) -> None:
+        self.tables: deque[Lineage] = deque(maxlen=40)
 
 
 class Conditions(dict[object, frozenset[Lesson]]):
@@ -51,6 +58,7 @@ def read_item(
     """Give `item` the lineage of one row of `table`, and make it the loop's current row."""
     assert table.rows is not None
     tracer.rows_read += 1
+    tracer.memory(Loops).tables.append(table)
     columns = table.columns
     if not isinstance(item, (*NUMBERS, np.bool_, str)) and shape_of(item) != (len(columns),):
         columns = (Column(lessons=table.lessons),)
@@ -87,6 +95,23 @@ def follow_iterator(tracer: Tracer, call: Call) -> None:
         tracer.tag(call.result, replace(lineage, view=View("tuples", parts)))
 
 
+def follow_wrapper(tracer: Tracer, call: Call) -> None:
+    """Follow `tqdm` and `iter`, which give the same items, and `next`, which gives one of them."""
+    given = call.argument(0, "iterable")
+    lineage = tracer.known(given) if call.name != "tqdm" else data_of(tracer, given, call.place)
+    if call.name == "next":
+        if lineage and (give := lineage.base_of("batches")):
+            give(0, call.result)
+    elif lineage and (call.name == "tqdm" or lineage.view):
+        tracer.tag(call.result, lineage)
+
+
+def has_batches(lineage: Lineage | None) -> bool:
+    """Tell a data loader, or an iterator over one."""
+    parts = lineage.base_of("tuples") if lineage else None
+    return any(map(has_batches, parts)) if parts else bool(lineage and lineage.base_of("batches"))
+
+
 def iterate(tracer: Tracer, loop: Site, iterable: Any, guard: Callable[..., Any]) -> Any:
     """Return `iterable`, or an iterator over the same items that gives each its lineage."""
     if loop.name == "unpack" and isinstance(iterable, tuple | list):
@@ -96,8 +121,9 @@ def iterate(tracer: Tracer, loop: Site, iterable: Any, guard: Callable[..., Any]
     if is_frame(iterable) or isinstance(iterable, NUMBERS) or (lineage and lineage.axis is None):
         lineage = None
     running = tracer.memory(Loops)[loop] = Loop(lineage)
+    loop.resting = False
     if loop.name in ("comprehension", "nested"):
-        running.bag, loop.resting = Bag(loop.place), False
+        running.bag = Bag(loop.place)
         if lineage and not lineage.rows and not lineage.marks:  # such as a vocabulary
             running.bag.conditions.update(lineage.lessons)
     return iterable if lineage is None else _items(tracer, loop, running, iterable, guard)
@@ -108,7 +134,7 @@ def _items(
 ) -> Iterator[Any]:
     for position, item in enumerate(whole):
         running.current = []
-        if position < _MOST_ITEMS:
+        if position < _MOST_ITEMS and not loop.resting:
             guard(loop, _give, tracer, loop, running.over, position, item, whole)
         else:
             loop.resting = True
@@ -125,6 +151,8 @@ def _give(
     elif parts := lineage.base_of("tuples"):
         for part, member in zip(parts, item, strict=False):
             _give(tracer, loop, part, position, member, None)
+    elif give := lineage.base_of("batches"):
+        give(position, item)
     elif lineage.base_of("stages"):
         tracer.tag(item, replace(lineage, view=None))
     elif lineage.rows is not None and lineage.axis == 0 and lineage.view is None:
@@ -146,9 +174,22 @@ def _current_row(tracer: Tracer, loop: Site | None) -> Lineage | None:
             column = Column(lessons=union(each.lessons for each in read))
             if len(read) == len(row.columns) == 1 and running.draws == tracer.draws:
                 column = row.columns[0]
+            if running.model:
+                column = Column(lessons=column.lessons | running.model)
             return Lineage(row.rows, (column,), axis=None)
         loop = loop.loop if loop.name == "loop" else None
     return None
+
+
+def guess_for_row(tracer: Tracer, loop: Site | None, own: Lineage | None) -> Lineage | None:
+    """In a loop that searches another table, what is not of the current row is a guess for it."""
+    running = tracer.memory(Loops).get(loop)
+    row = _current_row(tracer, loop) if running and running.model else None
+    if not (running and row and row.rows and own and own.rows):
+        return row
+    searched = any(own.rows.path is model.rows.path for model in models_in(running.model))
+    same = np.array_equal(tracer.space.resolve(own.rows.ids), tracer.space.resolve(row.rows.ids))
+    return None if same and not searched and len(own.columns) == 1 else row
 
 
 def _add(tracer: Tracer, bag: Bag, loop: Site | None, guarded: bool, item: Any) -> None:
@@ -158,6 +199,8 @@ def _add(tracer: Tracer, bag: Bag, loop: Site | None, guarded: bool, item: Any) 
     if plain and not (is_array(item) and lineage) and (row := _current_row(tracer, loop)):
         lineage = row.taught(lineage.lessons) if lineage else row
     running = tracer.memory(Loops).get(loop)
+    if guess := guess_for_row(tracer, loop, lineage):
+        lineage, read = guess, None
     if lineage and lineage.is_row and running and read is None:
         simulated = running.draws != tracer.draws
         lineage = _unnamed(lineage) if simulated else lineage

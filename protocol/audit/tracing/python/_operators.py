@@ -19,10 +19,10 @@ from protocol.audit.tracing.engine._scores import count_verdict, remember_truth,
 from protocol.audit.tracing.engine._tracer import Tracer
 from protocol.audit.tracing.engine._values import is_array, is_frame, is_pandas, shape_of
 from protocol.audit.tracing.python._assignments import write_through
-from protocol.audit.tracing.python._lists import Conditions, follow_list_operator
+from protocol.audit.tracing.python._lists import Conditions, follow_list_operator, guess_for_row
 
 _ORDERS = {"lt", "le", "gt", "ge"}
-_SAME_ROWS = {"values", "array", "A", "A1", "real", "str", "dt", "cat", "codes", "sparse"}
+_SAME_ROWS = {"values", "array", "A", "A1", "real", "str", "dt", "cat", "codes", "sparse", "data"}
 _LAYOUT = {"shape", "size", "ndim", "dtype", "dtypes", "name", "nnz", "nbytes", "empty", "plot"}
 
 
@@ -57,6 +57,13 @@ def _follow_scalars(tracer: Tracer, call: Call) -> None:
     sides = [lineage_of(tracer, each, depth=1) for each in call.args]
     if call.name in ("eq", "ne", "sub"):
         sides = _just_read(tracer, call.args, sides)
+    if call.name in ("eq", "ne"):
+        guesses = [guess_for_row(tracer, call.site.loop, side) for side in sides]
+        sides = (
+            [guess or side for guess, side in zip(guesses, sides, strict=True)]
+            if guesses.count(None) == 1
+            else sides
+        )
     if call.name in _ORDERS:
         follow_judgement(tracer, call)
     parts = [side for side in sides if side]
@@ -101,7 +108,9 @@ def follow_attribute(tracer: Tracer, call: Call) -> None:
     lineage = data_of(tracer, owner, call.place) if is_array(owner) else tracer.known(owner)
     if name in ("loc", "iloc", "at", "iat") and is_pandas(owner):
         tracer.tag(call.result, replace(lineage or Lineage(), view=View(name, owner)))
-    elif lineage is None:
+    elif lineage is None or (
+        lineage.view and lineage.view.kind in ("network", "batches", "dataset")
+    ):
         return
     elif lineage.rows is None:
         if not tracer.known(call.result):

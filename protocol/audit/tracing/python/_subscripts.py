@@ -16,7 +16,14 @@ from protocol.audit.tracing.engine._lookup import data_of, lineage_of
 from protocol.audit.tracing.engine._marks import choose, narrowed
 from protocol.audit.tracing.engine._scores import Tally
 from protocol.audit.tracing.engine._tracer import Tracer, moved
-from protocol.audit.tracing.engine._values import is_array, is_frame, is_pandas, length_of, shape_of
+from protocol.audit.tracing.engine._values import (
+    is_a,
+    is_array,
+    is_frame,
+    is_pandas,
+    length_of,
+    shape_of,
+)
 from protocol.audit.tracing.python._lists import read_item
 
 ALL = slice(None)
@@ -110,7 +117,8 @@ def split_key(whole: Any, key: Any, kind: str) -> tuple[Any, Any]:
 def _is_mask(key: Any) -> bool:
     if isinstance(key, list):
         return bool(key) and isinstance(key[0], bool | np.bool_)
-    return getattr(getattr(key, "dtype", None), "kind", "") == "b" or is_frame(key)
+    dtype = getattr(key, "dtype", None)
+    return getattr(dtype, "kind", "") == "b" or is_frame(key) or str(dtype) == "torch.bool"
 
 
 def is_everything(key: Any) -> bool:
@@ -120,9 +128,7 @@ def is_everything(key: Any) -> bool:
 def positions(whole: Any, key: Any, kind: str, axis: int) -> Any:
     """Apply one axis of a key to that axis's positions, by the library's own rules."""
     count = shape_of(whole)[axis]
-    if not is_pandas(whole):
-        found = np.arange(count)[np.asarray(key) if is_pandas(key) else key]
-    elif kind in ("iloc", "iat"):
+    if not is_pandas(whole) or kind in ("iloc", "iat"):
         found = np.arange(count)[np.asarray(key) if is_array(key) else key]
     else:
         numbered = sys.modules["pandas"].Series(np.arange(count), index=whole.axes[axis])
@@ -137,9 +143,8 @@ def _follow_table(tracer: Tracer, call: Call, lineage: Lineage) -> None:
     if lineage.view:
         kind, whole = lineage.view.kind, lineage.view.base
         lineage = replace(lineage, view=None)
-    if not (
-        is_pandas(whole) or isinstance(whole, np.ndarray | list | tuple) or hasattr(whole, "tocsr")
-    ):
+    like_numpy = isinstance(whole, np.ndarray | list | tuple) or is_a(whole, "torch", "Tensor")
+    if not (is_pandas(whole) or like_numpy or hasattr(whole, "tocsr")):
         tracer.tag(call.result, _foreign_part(tracer, call, lineage))
         return
     row_key, column_key = split_key(whole, key, kind)

@@ -1,0 +1,1 @@
+"""Read a program without running it, and follow its rows from statement to statement."""

@@ -1,0 +1,210 @@
+"""The three rules, on what the static pass has recorded. In doubt, they say nothing."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from protocol.audit.rules import _overlap, _preprocessing, _selection
+from protocol.audit.rules._finding import Finding, Rule, at
+from protocol.audit.static._evidence import Evidence
+from protocol.audit.static._rows import Copying, RowSet, covers, meets, shared_history
+from protocol.audit.static._values import UNKNOWN, Fitting, Ranking, Scoring
+
+
+@dataclass(frozen=True)
+class Suspicion:
+    """A finding, and the scores that it spoils. A `personal` one is a choice made by eye."""
+
+    rule: Rule
+    finding: Finding
+    scores: tuple[Scoring, ...]
+    personal: bool = False
+
+
+def check(evidence: Evidence, *, complete: bool) -> list[Suspicion]:
+    """Without a `complete` reading, nothing is claimed that a missing score could answer."""
+    found = [*_leaks(evidence), *_copies(evidence), *_overlaps(evidence, complete=complete)]
+    return [*found, *_choices(evidence), *_sweeps(evidence)] if complete else found
+
+
+def _leaks(evidence: Evidence) -> Iterator[Suspicion]:
+    spoiled: dict[Fitting, list[Scoring]] = defaultdict(list)
+    verdicts: dict[tuple[Fitting, RowSet], bool] = {}
+    for score in reversed(evidence.scores):
+        if not score.is_seen or any(fit.rows is score.rows for fit in score.guess.fits):
+            continue
+        history = shared_history(score.rows, score.trained)
+        filters = {each for rows in history for each in rows.filters if isinstance(each, Fitting)}
+        for lesson in score.guess.learned | filters:
+            if (lesson, score.rows) not in verdicts:
+                seen = _has_seen(lesson, score)
+                verdicts[lesson, score.rows] = seen and not evidence.later_beyond(
+                    -1, lesson.rows, score.trained
+                )
+            if verdicts[lesson, score.rows]:
+                spoiled[lesson].append(score)
+    for lesson, scores in spoiled.items():
+        score = _headline(scores)
+        own = lesson.rows is score.rows and bool(score.guess.fits)
+        what = "rows and their labels" if lesson.supervised else "rows"
+        message = (
+            f"{_preprocessing.subject(lesson.kind, lesson.what)} here on {what} that "
+            f"{'are' if own else 'include those'} scored at {at(score.place, lesson.place)}."
+        )
+        fix = _preprocessing.REUSE if own else _preprocessing.SPLIT_FIRST
+        finding = Finding("error" if lesson.supervised else "warning", lesson.place, message, fix)
+        yield Suspicion(_preprocessing.RULE, finding, tuple(scores))
+
+
+def _has_seen(lesson: Fitting, score: Scoring) -> bool:
+    if lesson.by_group and score.guess.fits and score.rows.cut != "random":
+        return False  # each group may lie wholly on one side
+    if covers(lesson.rows, score.rows):
+        return True
+    out_of_fold = any(rows.cut == "fold" for rows in lesson.rows.line)
+    return not out_of_fold and meets(lesson.rows, score.rows, by_value=True)
+
+
+def _copies(evidence: Evidence) -> Iterator[Suspicion]:
+    spoiled: dict[Copying, list[Scoring]] = defaultdict(list)
+    for score in reversed(evidence.held_out):
+        for rows in shared_history(score.rows, score.trained) if score.is_seen else ():
+            if rows.copying and not evidence.later_beyond(-1, rows, score.rows):
+                spoiled[rows.copying].append(score)
+    for copying, scores in spoiled.items():
+        score = _headline(scores)
+        message = (
+            f"Rows are copied or made from others here ({copying.what}), before the split. Rows "
+            f"scored at {at(score.place, copying.place)} have kin among the training rows."
+        )
+        finding = Finding("error", copying.place, message, _overlap.SPLIT_FIRST)
+        yield Suspicion(_overlap.RULE, finding, tuple(scores))
+
+
+def _overlaps(evidence: Evidence, *, complete: bool) -> Iterator[Suspicion]:
+    for score in reversed(evidence.scores):
+        fit = score.overlapping_fit()
+        if fit is None or not score.is_result or evidence.is_tested(score):
+            continue
+        known = any(
+            each.loaded or each.cut != "some" for each in fit.rows.history | score.rows.history
+        )
+        if not known and fit.features is not score.guess.features:
+            continue  # two parts of an unknown object
+        resubstituted = covers(score.rows, fit.rows)
+        if resubstituted and (not complete or evidence.has_held_out(fit.rows)):
+            continue
+        if not evidence.later_beyond(score.order, fit.rows, score.rows):
+            where = at(score.place, fit.place)
+            message = f"{fit.what} is trained here on rows that are scored at {where}."
+            finding = Finding("error", fit.place, message, _overlap.SPLIT_ONCE)
+            yield Suspicion(_overlap.RULE, finding, (score,))
+
+
+def _choices(evidence: Evidence) -> Iterator[Suspicion]:
+    extremes = {(ranking.kind, ranking.scores) for ranking in evidence.rankings}
+    judged: set[Scoring] = set()
+    for ranking in evidence.rankings:
+        if {("max", ranking.scores), ("min", ranking.scores)} <= extremes:
+            continue  # a range
+        candidates = _candidates(evidence, ranking)
+        if not candidates or set(candidates) <= judged:
+            continue
+        score = candidates[-1]
+        again = evidence.again(ranking.order, score.rows)
+        if not _is_reported(ranking, candidates, again):
+            continue
+        if evidence.later_beyond(ranking.order, score.rows, score.trained) or evidence.is_nested(
+            score
+        ):
+            continue
+        if evidence.is_scored_aside(score):
+            continue
+        if score.kind in ("search", "folds") and _is_inner(evidence, score, again):
+            continue
+        judged.update(candidates)
+        beside = (score.place.scope, score.place.file) == (ranking.place.scope, ranking.place.file)
+        place = score.place if beside or ranking.kind == "optimizer" else ranking.place
+        start = {
+            "stopping": "The stopping round is chosen here",
+            "search": "This search chooses among its candidates here",
+        }.get(ranking.kind) or (
+            f"Candidates are scored at {at(score.place, place)}, and one is chosen at "
+            f"{at(ranking.place, place)}"
+        )
+        finding = Finding(
+            "error", place, f"{start}. {_selection.UNTESTED}", _selection.fix_for(ranking.kind)
+        )
+        yield Suspicion(_selection.RULE, finding, (*candidates, *([again] if again else [])))
+
+
+def _candidates(evidence: Evidence, ranking: Ranking) -> list[Scoring]:
+    """Return the scores that really compete: of different models, on the same held-out rows."""
+    against = {"max": False, "min": True}.get(ranking.kind, UNKNOWN)
+    scores = sorted(
+        (
+            score
+            for score in ranking.scores
+            if evidence.is_held_out(score) and score.greater_is_better is not against
+            if not score.is_of_a_subgroup
+            if score.guess.fits or score.kind in ("folds", "nested", "search")
+        ),
+        key=lambda score: score.order,
+    )
+    rivals = [score for score in scores if meets(score.rows, scores[-1].rows)]
+    models = {score.guess.fits or score.guess for score in rivals}
+    return rivals if len(models) > 1 or any(score.many for score in rivals) else []
+
+
+def _is_inner(evidence: Evidence, score: Scoring, again: Scoring | None) -> bool:
+    """Tell cross-validation that serves a test elsewhere, which may be in another program."""
+    tested_on = again is not None and again.kind not in ("search", "folds")
+    return not tested_on and evidence.holds_rows_back(score.rows)
+
+
+def _is_reported(ranking: Ranking, candidates: list[Scoring], again: Scoring | None) -> bool:
+    kinds = {score.kind for score in candidates}
+    if ranking.kind == "duel":
+        return again is not None and any(again.guess.fits == s.guess.fits for s in candidates)
+    if ranking.kind in ("search", "stopping") or kinds <= {"curve", "loss"}:
+        return again is not None or any(score.read for score in candidates)
+    return True
+
+
+def _sweeps(evidence: Evidence) -> Iterator[Suspicion]:
+    """Find a setting that is tried in a loop, and then typed in and scored on the same rows."""
+    swept: dict[tuple[str, RowSet], Scoring] = {}
+    for score in (each for each in evidence.held_out if each.is_result):
+        model, key = score.guess.model, (score.guess.model.name, score.rows)
+        varied = {
+            name
+            for name, value in model.settings.items()
+            if value.role == "candidate" and value.owner is None
+        }
+        if score.repeated and varied and score.guess not in evidence.competing and model.name:
+            swept.setdefault(key, score)
+        elif not score.repeated and (sweep := swept.get(key)):
+            tried = {
+                k for k, value in sweep.guess.model.settings.items() if value.role == "candidate"
+            }
+            typed = {k for k, value in model.settings.items() if value.constant is not UNKNOWN}
+            same = (tried & typed) - {"random_state"} or 0 in tried | typed and typed
+            inner = score.kind == "folds" and evidence.holds_rows_back(score.rows)
+            if (
+                same
+                and not inner
+                and not evidence.later_beyond(sweep.order, score.rows, score.trained)
+            ):
+                del swept[key]
+                message = (
+                    f"Settings of {model.short_name} are tried here in a loop, and one is "
+                    f"then typed in and scored on the same rows at {at(score.place, sweep.place)}. "
+                    f"{_selection.UNTESTED}"
+                )
+                finding = Finding("warning", sweep.place, message, _selection.fix_for("pick"))
+                yield Suspicion(_selection.RULE, finding, (sweep, score), personal=True)
+
+
+def _headline(scores: list[Scoring]) -> Scoring:
+    """Return the first that is a plain number, rather than a table or a curve."""
+    return min(scores, key=lambda score: score.kind not in ("metric", "folds", "by-hand"))

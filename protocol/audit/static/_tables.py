@@ -1,0 +1,237 @@
+"""The methods of tables, and the functions of NumPy and its like."""
+
+import builtins
+
+from protocol.audit._catalogue import GAPS, POOLING, STATISTICS, UNDERSTOOD, WINDOWS
+from protocol.audit.static._indexing import column_names, store
+from protocol.audit.static._splitting import draw, join
+from protocol.audit.static._values import (
+    SOME_COLUMNS,
+    Call,
+    Fitting,
+    Record,
+    Role,
+    Value,
+    as_data,
+    combined,
+    constant,
+    contents,
+    element,
+    sequence,
+    summary,
+    unknown,
+)
+
+_SELECTIONS = {
+    "head", "tail", "query", "take", "skip", "filter", "delete", "nlargest", "nsmallest", "choice",
+    "drop_duplicates", "reindex", "get_group", "compress", "slice", "truncate", "xs", "explode",
+    "pivot", "pivot_table", "melt", "resample", "flow", "split", "array_split", "select", "repeat",
+    "tile", "index_select", "shard", "train_test_split", "first", "last", "nth", "between_time",
+}  # fmt: skip
+_STRUCTURE = {
+    "len", "unique", "nunique", "count", "size", "info", "isinstance", "type", "set", "any", "all",
+    "keys", "numel", "dim", "bincount", "compute_class_weight", "print", "str", "format",
+}  # fmt: skip
+# These put what a statistic has learned into a table. Any other call only looks at its arguments.
+_FILLERS = {
+    "fillna", "replace", "clip", "where", "mask", "map", "nan_to_num", "add", "sub", "mul", "div",
+    "subtract", "divide", "multiply", "merge", "join", "dot", "matmul", "cut", "digitize", "drop",
+    "minimum", "maximum", "fill_null", "fill_nan", "delete", "take", "filter", "select",
+    "with_columns", "reindex",
+}  # fmt: skip
+_ARRAYS = {
+    "array",
+    "asarray",
+    "to_numpy",
+    "tensor",
+    "Tensor",
+    "FloatTensor",
+    "toarray",
+    "as_matrix",
+}
+_PLAIN = {
+    "astype", "reshape", "copy", "ravel", "flatten", "squeeze", "unsqueeze", "view", "float", "to",
+    "long", "cuda", "cpu", "numpy", "detach", "tolist", "dropna", "reset_index", "groupby",
+    "transpose", "permute", "rename", "round", "type", "argmax", "clone", "list", "select_dtypes",
+    "todense",
+}  # fmt: skip
+_DECOMPOSITIONS = {"svd", "svds", "eig", "eigh"}
+_APPLYING = {"apply", "map", "applymap", "transform", "pipe", "progress_apply"}
+_ROLES: dict[str, Role] = {
+    "groupby": "groups",
+    "get_dummies": "frame",
+    "isin": "mask",
+    **dict.fromkeys(GAPS, "gaps"),
+    **dict.fromkeys(WINDOWS, "window"),
+}
+_CHANGES = {"fillna", "replace", "clip", "drop", "query", "drop_duplicates", "mask", "where"}
+
+
+def contained(record: Record, call: Call) -> Value:
+    """Follow a class that only holds data."""
+    given = call.argument(0, "data") or Value()
+    if (results := summary([given])).scores:
+        records = given.items or [given]
+        for name in {name for each in records for name in each.fields}:
+            results.fields[name] = summary(
+                each.fields[name] for each in records if name in each.fields
+            )
+        return results
+    columns = given.fields.items() if given.role == "dict" else ()
+    if tables := [value for _, value in columns if value.rows and value.role != "list"]:
+        frame = Value("frame", tables[0].rows)
+        for name, value in columns:
+            store(record, frame, constant(name), value)
+        return frame
+    if given.rows is None and results.learned and given.role != "list":
+        return results
+    role = {"DataFrame": "frame", "Series": "column"}.get(call.name, "")
+    table = as_data(given) if given.role != "dict" or not results.learned else results
+    return table.like(role=table.role if table.role in ("row", "batch") or not table.rows else role)
+
+
+def follow_data(record: Record, call: Call) -> Value | None:
+    """Follow a method of data, or a function of a library whose ways are known."""
+    if not call.inputs or not (
+        call.receiver or call.library in UNDERSTOOD or call.name in vars(builtins)
+    ):
+        return None
+    if call.receiver and call.receiver.role == "object":
+        return None
+    given = call.inputs[0]
+    rowed = given.role == "list" and not given.exact and not summary([given]).scores
+    table = as_data(given) if rowed and any(each.rows for each in contents(given)) else given
+    if call.name in ("any", "all") and table.role == "mask":
+        return table.like(role="mask")
+    if call.name in ("tolist", "to_list") and table.role == "column":
+        return sequence([element(table)], exact=False)
+    if call.name in _STRUCTURE:
+        return Value("candidate", owner=(table, constant(call.name)))
+    if table.rows is None and not any(each.rows for each in call.args if call.name in _FILLERS):
+        result = summary(call.inputs)
+        if table.role in ("names", "gaps", "ranked", "mask"):
+            result.role = table.role
+        result.fields = table.fields if table.scores else {}
+        made = call.library in UNDERSTOOD and not (
+            result.learned or result.scores or result.guesses or result.role
+        )
+        return unknown() if made else result
+    result = _transformed(record, call, table)
+    if call.name in _CHANGES and call.option(None, "inplace") is True:
+        table.rows, table.learned = result.rows, result.learned
+        if table.owner and table.role == "column":
+            store(record, *table.owner, table)
+    return result
+
+
+def _transformed(record: Record, call: Call, table: Value) -> Value:
+    name, rest = call.name, [] if call.name.endswith("_as") else call.inputs[1:]
+    if (
+        name in STATISTICS | POOLING | _DECOMPOSITIONS
+        or name == "normalize"
+        and call.option(None, "axis") == 0
+    ):
+        return _summed_up(call, table)
+    if (
+        name in _APPLYING
+        and rest
+        and (rest[0].definition or rest[0].role == "library" or table.role == "groups")
+    ):
+        return _applied(record, call, table)
+    if name == "sample":
+        return draw(call)
+    if name == "append":
+        return join(call)
+    if name == "assign":
+        result = table.like()
+        for key, value in call.kwargs.items():
+            made = record.invoke(value, [result], call.place) if value.definition else value
+            store(record, result, constant(key), made)
+        return result
+    if name in ("to_csv", "to_pickle", "to_parquet", "to_excel") and rest:
+        record.files[rest[0].token] = table.like()
+        for guess in summary([table, *table.fields.values()]).guesses:
+            guess.saved = True
+    result = combined([table, *(each for each in rest if name in _FILLERS or each.guesses)])
+    if name == "drop":
+        return _dropped(call, table, result)
+    if name == "fillna" and rest and rest[0].role == "dict":
+        result = table.like()
+        for key, value in rest[0].fields.items():
+            result.teach(value.lessons, key if isinstance(key, str) else SOME_COLUMNS)
+    if table.role != "row":
+        result.role = _ROLES.get(
+            name, "" if name in _ARRAYS and table.role == "frame" else result.role
+        )
+    if table.role == "positions" and name not in _ARRAYS | _PLAIN:
+        return unknown()
+    if result.rows and not _keeps_rows(call, table):
+        result.rows = result.rows.take()
+    return result
+
+
+def _keeps_rows(call: Call, table: Value) -> bool:
+    """A method of an unknown object may return any part of its data."""
+    if table.role in ("row", "batch") or table.role == "column" and call.name in ("split", "slice"):
+        return True
+    if call.name in _SELECTIONS:
+        return False
+    return bool(table.role or not call.receiver) or call.name in _ARRAYS | _FILLERS | _PLAIN | GAPS
+
+
+def _dropped(call: Call, table: Value, result: Value) -> Value:
+    columns = call.kwargs.get("columns")
+    if columns is None and (
+        call.option(1, "axis") in (1, "columns") or call.args and column_names(call.args[0])
+    ):
+        columns = call.argument(0, "labels")
+    if columns is None:
+        rows = table.rows and table.rows.take()
+        if rows and call.args and call.args[0].rows:
+            rows.filters = call.args[0].rows.filters
+        return table.like(rows=rows)
+    for name in column_names(columns) or (table.rows.source.added if table.rows else ()):
+        result.learned.pop(name, None)
+    result.role = "frame"
+    return result
+
+
+def _summed_up(call: Call, table: Value) -> Value:
+    """Follow a statistic. Along a row, or over a window, it learns nothing from other rows."""
+    takes_axis = not call.name.startswith(("cor", "cov", "agg", "q")) and "tile" not in call.name
+    position = 1 - bool(call.receiver) if takes_axis else None
+    axis = call.option(position, "axis", "dim", default=0)
+    if table.role in ("row", "batch", "window") or axis not in (0, "index") or table.guesses:
+        return combined([table, *call.args]).like(role=table.role if table.role != "window" else "")
+    if table.role in ("gaps", "mask") or table.rows is None:
+        return Value("gaps")
+    grouped = table.role == "groups"
+    what = f"{call.name} by group" if grouped else call.name
+    lesson = Fitting(
+        "statistic", what, call.place, table.rows, call.name.startswith("corr"), by_group=grouped
+    )
+    if call.name in POOLING:
+        return table.like().teach([lesson])
+    return Value().teach([lesson, *(table.lessons if table.role == "column" else ())])
+
+
+def _applied(record: Record, call: Call, table: Value) -> Value:
+    function = call.args[0] if call.args else call.inputs[1]
+    if call.name == "pipe":
+        return record.invoke(function, [table.like(), *call.args[1:]], call.place)
+    by_row = call.option(1, "axis") in (1, "columns") or call.name in ("map", "applymap")
+    whole = table.role in ("frame", "groups") and not by_row
+    part = table.like(role="column" if whole else "row", learned={})
+    if isinstance(function.constant, str):
+        function = Value("library", name=f"numpy.{function.constant}")
+    learned = summary([record.invoke(function, [part], call.place)]).lessons
+    if table.role != "groups":
+        return table.like(role="column" if by_row and table.role == "frame" else table.role).teach(
+            learned
+        )
+    for lesson in learned:
+        lesson.by_group = lesson.by_group or lesson.rows is table.rows
+    rows = table.rows if call.name == "transform" else table.rows and table.rows.take()
+    return table.like(role="column" if call.name == "transform" else "frame", rows=rows).teach(
+        learned
+    )

@@ -1,0 +1,195 @@
+"""The static pass on the ways that people write a fault, and on their honest twins.
+
+A line that ends in `# <` is where the finding belongs.
+"""
+
+# ruff: noqa: E501
+
+import textwrap
+
+import pytest
+
+from protocol.audit import run
+from tests.audit.programs import faults
+
+START = """\
+import joblib, numpy as np, optuna, pandas as pd, torch, xgboost as xgb, elsewhere
+import matplotlib.pyplot as plt
+from imblearn.over_sampling import SMOTE
+from imblearn.pipeline import Pipeline
+from scipy import stats
+from sklearn import metrics, preprocessing
+from sklearn.compose import ColumnTransformer
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_selection import RFE, SelectKBest
+from sklearn.impute import SimpleImputer
+from sklearn.model_selection import *
+from sklearn.preprocessing import LabelEncoder, OneHotEncoder, StandardScaler
+from sklearn.svm import SVC
+from sklearn.utils import resample
+from tensorflow import keras
+df = pd.read_csv("/kaggle/input/table.csv")
+"""
+XY = "X, y = df.drop('y', axis=1), df['y']"
+SPLIT = "A, B, a, b = train_test_split(X, y, test_size=0.2, random_state=0)"
+SCORE = "m = SVC().fit(A, a); print(metrics.accuracy_score(b, m.predict(B)))"
+CUT = f"{XY}\n{SPLIT}"
+REST = f"{CUT}\n{SCORE}"
+VALID = "A, V, a, v = train_test_split(A, a)"
+NET = "net = keras.Sequential([]); net.compile(loss='mse')"
+STOP = "callbacks=[keras.callbacks.EarlyStopping()]"
+SWEEP = "s = []\nfor k in range(1, 9):\n s.append(SVC(C=k).fit(A, a).score(B, b))"
+
+LEAKS = [
+    f"df['p'].fillna(df['p'].mean(), inplace=True) # <\n{REST}",
+    f"for c in df.columns:\n df[c] = df[c].fillna(df[c].mode()[0]) # <\n{REST}",
+    f"for c in ['p', 'q']:\n m = int(df[c].mean(skipna=True)) # <\n df[c] = df[c].replace(np.nan, m)\n{REST}",
+    f"for c in elsewhere.NUMERIC:\n df[c] = (df[c] - df[c].min()) / 2 # <\n{REST}",
+    f"df.loc[(df.y == 0) & df.p.isna(), 'p'] = df[df.y == 0].p.median() # <\n{REST}",
+    f"df['p'] = df.groupby('k')['p'].transform('median') # <\n{REST}",
+    f"df['k'] = df.k.map(df.groupby('k').y.mean().to_dict()) # <\n{REST}",
+    f"cols = df.select_dtypes('number').columns\ndf[cols] = StandardScaler().fit_transform(df[cols]) # <\n{REST}",
+    f"df = df.apply(lambda c: (c - c.mean()) / 2) # <\n{REST}",
+    f"df = df[(np.abs(stats.zscore(df)) < 3).all(axis=1)] # <\n{REST}",
+    f"top = df.corr()['y'].abs() # <\ndf = df[top[top > 0.1].index]\n{REST}",
+    f"df['p'] = pd.qcut(df.p, 4) # <\n{REST}",
+    f"def fill(t):\n t.p = t.p.fillna(t.p.median()) # <\nfill(df)\n{REST}",
+    f"both = [df, pd.read_csv('test.csv')]\nfor t in both:\n t['p'] = t['p'].fillna(t['p'].median()) # <\n{REST}",
+    f"df = pd.DataFrame(SimpleImputer().fit_transform(df), columns=df.columns) # <\n{REST}",
+    f"df['p'] = df.p.fillna(df.p.mean()) # <\ndf.to_csv('clean.csv'); df = pd.read_csv('clean.csv')\n{REST}",
+    f"X, y = df.iloc[:, :-1].values, df.iloc[:, -1].values\ni = SimpleImputer().fit(X[:, 1:3]) # <\nX[:, 1:3] = i.transform(X[:, 1:3])\n{SPLIT}\n{SCORE}",
+    f"{XY}\nX = (X - np.min(X)) / (np.max(X) - np.min(X)).values # <\n{SPLIT}\nprint(np.mean(elsewhere.guess(A.T, a.T, B.T) == b))",
+    f"{XY}\nX = preprocessing.StandardScaler().fit(X).transform(X.astype(float)) # <\n{SPLIT}\n{SCORE}",
+    f"{XY}\nr = RFE(SVC()).fit(X, y) # <\nX = X.loc[:, r.support_]\n{SPLIT}\n{SCORE}",
+    f"{XY}\ns = SelectKBest().fit(X, y) # <\nX = X[X.columns[s.get_support()]]\n{SPLIT}\n{SCORE}",
+    f"{XY}\nf = SVC().fit(X, y) # <\nX = X[pd.Series(f.coef_, index=X.columns).nlargest(5).index]\n{SPLIT}\n{SCORE}",
+    f"{XY}\nX = ColumnTransformer([('n', Pipeline([('s', StandardScaler())]), ['p'])]).fit_transform(X) # <\n{SPLIT}\n{SCORE}",
+    f"{XY}\nX = StandardScaler().fit_transform(X) # <\nfor i, j in KFold().split(X):\n print(SVC().fit(X[i], y[i]).score(X[j], y[j]))",
+    f"{XY}\nX = StandardScaler().fit_transform(X) # <\nprint(SVC().fit(X[:99], y[:99]).score(X[99:], y[99:]))",
+    f"{XY}\nX = StandardScaler().fit_transform(X) # <\n{NET}\nnet.fit(X, y, validation_split=0.2)",
+    f"{XY}\nX = StandardScaler().fit_transform(X) # <\n{SPLIT}\nelsewhere.report(SVC().fit(A, a), B, b)",
+    f"{CUT}\ns = StandardScaler(); A = s.fit_transform(A)\nB = s.fit_transform(B) # <\n{SCORE}",
+    f"{CUT}\ns = StandardScaler().fit(X) # <\nA, B = s.transform(A), s.transform(B)\n{SCORE}",
+    f"{CUT}\nA = A.fillna(A.mean())\nB = B.fillna(B.mean()) # <\n{SCORE}",
+    "t, e = pd.read_csv('a.csv'), pd.read_csv('b.csv')\nv = TfidfVectorizer().fit(list(t.text) + list(e.text)) # <\nprint(SVC().fit(v.transform(t.text), t.y).score(v.transform(e.text), e.y))",
+    f"texts = []\nfor i in range(len(df)):\n texts.append(' '.join(w for w in df['text'][i].split() if w))\nX = TfidfVectorizer().fit_transform(texts).toarray() # <\ny = df.y\n{SPLIT}\n{SCORE}",
+    f"t = keras.preprocessing.text.Tokenizer()\nt.fit_on_texts(df.text.values) # <\nX, y = keras.utils.pad_sequences(t.texts_to_sequences(df.text.values)), df.y\n{SPLIT}\n{NET}\nnet.fit(A, a); net.evaluate(B, b)",
+    f"X, y = elsewhere.load()\nX = StandardScaler().fit_transform(X) # <\n{SPLIT}\n{SCORE}",
+    f"df = elsewhere.load()\ndf['p'] = df['p'].fillna(df['p'].mean()) # <\n{REST}",
+    f"class Job:\n def load(self):\n  self.X = StandardScaler().fit_transform(df) # <\n def run(self):\n  self.load(); X, y = self.X, df.y\n  {SPLIT}\n  {SCORE}\nif __name__ == '__main__':\n Job().run()",
+    "both = pd.concat([df, pd.read_csv('test.csv')])\nboth['p'] = both.p.fillna(both.p.mean()) # <\nX, y = both[:800], df.y\nprint(cross_val_score(SVC(), X, y))\npd.DataFrame({'y': SVC().fit(X, y).predict(both[800:])}).to_csv('out.csv')",
+    f"def train(X, y):\n X = StandardScaler().fit_transform(X) # <\n {SPLIT}\n {SCORE}",
+]  # fmt: skip
+
+OVERLAPS = [
+    f"{XY}\nX, y = SMOTE().fit_resample(X, y) # <\n{SPLIT}\n{SCORE}",
+    f"{REST}\nX, y = SMOTE().fit_resample(X, y) # <\n{SPLIT}\n{SCORE}",
+    f"{XY}\nX, y = SMOTE().fit_resample(X, y) # <\nprint(cross_val_score(SVC(), X, y))",
+    f"more = resample(df[df.y == 1], replace=True, n_samples=99) # <\ndf = pd.concat([df[df.y == 0], more])\n{REST}",
+    f"more = df[df.y == 1].sample(99, replace=True) # <\ndf = pd.concat([df[df.y == 0], more], axis=0).sample(frac=1)\n{REST}",
+    f"{XY}\nm = SVC().fit(X, y) # <\nprint(m.score(X, y)); m.predict(pd.read_csv('test.csv').drop('id', axis=1))",
+    f"{CUT}\nm = SVC().fit(X, y) # <\nprint(metrics.f1_score(b, m.predict(B)))",
+    f"{CUT}\nm = SVC().fit(B, b) # <\nprint(m.score(B, b))",
+    f"{CUT}\nm = SVC().fit(A, a) # <\nprint(m.score(X, y))",
+    f"{CUT}\nm = SVC().fit(A, a) # <\n_, B, _, b = train_test_split(X, y, test_size=0.2, random_state=1)\nprint(m.score(B, b))",
+    f"{XY}\n{NET}\nnet.fit(X, y, epochs=9) # <\nprint(net.evaluate(X, y)[1])",
+    f"{XY}\nX, y = [], []\nfor row in df.values:\n X.append(row)\n X.append(np.flip(row)) # <\n{SPLIT}\n{SCORE}",
+]  # fmt: skip
+
+CHOICES = [
+    f"{CUT}\n{SWEEP} # <\nprint(max(s), s.index(max(s)))",
+    f"{CUT}\n{SWEEP} # <\nplt.plot(s)\nprint(SVC(C=3).fit(A, a).score(B, b))",
+    f"{CUT}\ne = np.zeros(9)\nfor k in range(9):\n e[k] = np.mean(SVC(C=k).fit(A, a).predict(B) != b) # <\nprint(e.argmin())",
+    f"{XY}\nbest = 0\nfor seed in range(99):\n A, B, a, b = train_test_split(X, y, random_state=seed)\n s = SVC().fit(A, a).score(B, b) # <\n if s > best:\n  best = s",
+    f"{CUT}\nr = {{}}\nfor name, m in {{'u': SVC(), 'v': SVC(C=2)}}.items():\n m.fit(A, a)\n r[name] = {{'f1': metrics.f1_score(b, m.predict(B))}} # <\nprint(max(r, key=lambda k: r[k]['f1']))",
+    f"{CUT}\nr = []\nfor m in [SVC(), SVC(C=2)]:\n r.append({{'s': m.fit(A, a).score(B, b)}}) # <\nprint(pd.DataFrame(r).sort_values('s').iloc[0])",
+    f"{CUT}\nr = {{n: {{'s': m.fit(A, a).score(B, b)}} for n, m in elsewhere.models().items()}} # <\nprint(pd.DataFrame(r).T['s'].idxmax())",
+    f"{CUT}\np = SVC().fit(A, a).predict_proba(B)[:, 1]\nf, t, cuts = metrics.roc_curve(b, p) # <\nprint(metrics.f1_score(b, p > cuts[np.argmax(t - f)]))",
+    f"{CUT}\np = SVC().fit(A, a).predict_proba(B)[:, 1]\ns = [metrics.f1_score(b, (p >= t).astype(int)) for t in np.arange(0, 1, 0.1)] # <\nprint(np.argmax(s))",
+    f"{CUT}\ng = GridSearchCV(SVC(), {{'C': [1, 2]}}).fit(X, y) # <\nprint(SVC(**g.best_params_).fit(A, a).score(B, b))",
+    f"{XY}\ng = GridSearchCV(SVC(), {{'C': [1, 2]}}).fit(X, y) # <\nprint(g.best_score_)",
+    f"{CUT}\n{NET}\nnet.fit(A, a, validation_data=(B, b), {STOP}) # <\nnet.evaluate(B, b)",
+    f"{CUT}\n{NET}\nnet.fit(A, a, validation_data=(B, b), callbacks=[keras.callbacks.ModelCheckpoint('m.h5', save_best_only=True)]) # <\nnet.load_weights('m.h5'); net.evaluate(B, b)",
+    f"{CUT}\n{NET}\nh = net.fit(A, a, validation_data=(B, b)) # <\nprint(max(h.history['val_accuracy']))",
+    f"{CUT}\nm = xgb.XGBClassifier(early_stopping_rounds=9).fit(A, a, eval_set=[(A, a), (B, b)]) # <\nprint(m.score(B, b))",
+    f"{CUT}\ndef objective(trial):\n return SVC(C=trial.suggest_float('C', 1, 9)).fit(A, a).score(B, b) # <\noptuna.create_study().optimize(objective)",
+]  # fmt: skip
+
+HONEST = [
+    f"df = pd.get_dummies(df.dropna().drop_duplicates().fillna(0)); df['k'] = LabelEncoder().fit_transform(df.k)\n{REST}",
+    f"df['z'] = df.p / df.p.max(); df.z.hist(); df = df.drop(columns=['z'])\n{REST}",
+    f"df['z'] = df.p / df.p.max(); X, y = df[['p', 'q']], df.y\n{SPLIT}\n{SCORE}",
+    f"df['y'] = (df.t > df.t.median()).astype(int)\n{REST}",
+    f"df['y'] = np.where(df.t > df.t.median(), 1, 0); X, y = df.iloc[:, :4], df.y\n{SPLIT}\n{SCORE}",
+    f"c = df.copy(); c['p'] = c.p.fillna(c.p.mean())\n{REST}",
+    f"df.fillna(df.mean())\n{REST}",
+    f"df = df.loc[:, df.isnull().mean() < 0.5]; df['m'] = df[['p', 'q']].mean(axis=1); df['r'] = df.p.rolling(3).mean()\n{REST}",
+    f"df = df.drop(columns=[c for c in df if df[c].nunique() == 1 or df[c].isna().sum() > 9])\n{REST}",
+    f"df = df[df.y.isin(df.y.value_counts().nlargest(5).index)]\n{REST}",
+    f"df['n'] = df.text.apply(lambda t: np.mean([len(w) for w in t.split()]))\n{REST}",
+    f"n = df.y.value_counts().min(); df = pd.concat([df[df.y == 0].sample(n), df[df.y == 1]])\n{REST}",
+    f"{XY}\nX = ColumnTransformer([('k', OneHotEncoder(), [1])], remainder='passthrough').fit_transform(X)\n{SPLIT}\n{SCORE}",
+    f"{XY}\nX = preprocessing.normalize(X); Z = StandardScaler().fit_transform(X); plt.scatter(Z[:, 0], Z[:, 1])\n{SPLIT}\n{SCORE}",
+    f"{XY}\nX = keras.utils.pad_sequences(X, maxlen=df.n.max())\n{SPLIT}\n{SCORE}",
+    f"X, y = [], []\nfor name in df.file:\n image = elsewhere.read(name)\n X.append(image / image.max())\n{SPLIT}\n{SCORE}",
+    f"X, y = [], []\nfor name in elsewhere.files():\n sound = elsewhere.read(name)\n X.append(np.hstack([np.mean(sound, axis=0), sound / np.max(sound)]))\nX = np.array(X)\n{SPLIT}\n{SCORE}",
+    f"{CUT}\ndef prepare(t, s=None):\n if s is None:\n  s = StandardScaler().fit(t)\n return s.transform(t), s\nA, s = prepare(A); B, _ = prepare(B, s)\n{SCORE}",
+    f"{CUT}\nA = StandardScaler().fit_transform(A); A, a = SMOTE().fit_resample(A, a)\nprint(cross_val_score(SVC(), A, a))\n{SCORE}",
+    f"{XY}\nprint(cross_val_score(Pipeline([('s', StandardScaler()), ('o', SMOTE()), ('m', SVC())]), X, y).max())",
+    f"{XY}\nfor i, j in KFold().split(X):\n s = StandardScaler(); A, B = s.fit_transform(X.iloc[i]), s.transform(X.iloc[j])\n print(SVC().fit(A, y[i]).score(B, y[j]))",
+    f"{REST}\nprint(m.score(A, a), m.score(X, y)); m.fit(X, y); print(m.score(X, y))",
+    f"{CUT}\ns = StandardScaler().fit(A); m = SVC().fit(s.transform(A), a)\n{SPLIT}\nprint(m.score(s.transform(B), b))",
+    "A, B = (np.load(elsewhere.ROOT + name) for name in ('a.npy', 'b.npy')); print(SVC().fit(A, df.y).score(B, df.y))",
+    f"{CUT}\ng = GridSearchCV(SVC(), {{'C': [1, 2]}}).fit(A, a); print(g.best_score_); joblib.dump(g, 'g')",
+    f"{CUT}\n{NET}\nh = pd.DataFrame(net.fit(A, a, validation_data=(B, b)).history); print(h['loss'].idxmin())",
+    f"{CUT}\ns = StandardScaler().fit(A); A, B = elsewhere.clean(s.transform(A), s.transform(B))\n{SCORE}",
+    "d = np.load('d.npz'); m = SVC().fit(d['A'], d['a']); print(m.score(d['B'], d['b']))",
+    "d = elsewhere.load(); m = SVC().fit(d.train.rows, d.train.y); print(m.score(d.test.rows, d.test.y))",
+    "t, e = elsewhere.first(df), elsewhere.second(df); print(SVC().fit(t, t.y).score(e, e.y))",
+    "k = np.random.rand(len(df)) < 0.8; t, e = df[k], df[~k]; print(SVC().fit(t, t.y).score(e, e.y))",
+    "t = df.sample(frac=0.8); e = df.drop(t.index); print(SVC().fit(t, t.y).score(e, e.y))",
+    "t, e = [], []\nfor row in df.values:\n if elsewhere.coin():\n  t.append(row)\n else:\n  e.append(row)\nprint(SVC().fit(t, t).score(e, e))",
+    "def load(name):\n t = pd.read_csv(name)\n return t.drop('y', axis=1), t.y\n(A, a), (B, b) = load(elsewhere.TRAIN), load(elsewhere.TEST)\n" + SCORE,
+    f"{CUT}\nm = SVC().fit(A, a); print(m.score(A, a)); elsewhere.report(m, B, b)",
+    f"{CUT}\n{SWEEP}\nplt.plot(s); plt.ylim(0, max(s)); print(min(s), max(s), sorted(s))",
+    f"{CUT}\n{VALID}\n{SWEEP.replace('B, b', 'V, v')}\nprint(SVC(C=np.argmax(s)).fit(A, a).score(B, b))",
+    f"{CUT}\ng = GridSearchCV(SVC(), {{'C': [1, 2]}}).fit(A, a); print(g.best_score_, g.best_estimator_.score(B, b))",
+    f"{REST}\nc = metrics.confusion_matrix(b, m.predict(B)); print(c.max() / 2, c.argmax())",
+    f"{REST}\np = m.predict(B); s = [metrics.f1_score(b[B.k == k], p[B.k == k]) for k in range(3)]; print(max(s))",
+    f"{CUT}\n{NET}\nnet.fit(A, a, validation_data=(B, b)); net.evaluate(B, b)",
+    f"{CUT}\n{NET}\nnet.fit(A, a, validation_split=0.1, {STOP}); net.evaluate(B, b)",
+    f"{CUT}\n{NET}\nnet.fit(A, a, validation_data=(B, b), callbacks=[keras.callbacks.EarlyStopping(monitor='loss')]); net.evaluate(B, b)",
+    f"{NET}\ng = keras.preprocessing.image.ImageDataGenerator(validation_split=0.2)\nt, e = (g.flow_from_dataframe(df, subset=s) for s in ('training', 'validation'))\nnet.fit(t, epochs=3); net.evaluate(e)",
+]  # fmt: skip
+
+
+def read(code, folder):
+    text = START + textwrap.dedent(code)
+    (folder / "program.py").write_text(text, encoding="utf-8")
+    report = run(folder / "program.py", static=True)
+    assert report["untraced"] == []
+    marked = [n for n, line in enumerate(text.splitlines(), start=1) if line.endswith("# <")]
+    return faults(report, "line"), marked
+
+
+@pytest.mark.parametrize(
+    ("rule", "code"),
+    [
+        pytest.param(rule, code, id=f"{rule}-{number}")
+        for rule, programs in {
+            "preprocessing-leak": LEAKS,
+            "train-test-overlap": OVERLAPS,
+            "test-set-selection": CHOICES,
+        }.items()
+        for number, code in enumerate(programs)
+    ],
+)
+def test_a_fault_is_found_at_its_line(rule, code, tmp_path):
+    found, (line,) = read(code, tmp_path)
+
+    assert found == [(rule, line)], code
+
+
+@pytest.mark.parametrize("code", HONEST, ids=map(str, range(len(HONEST))))
+def test_honest_code_has_no_finding(code, tmp_path):
+    assert read(code, tmp_path)[0] == [], code

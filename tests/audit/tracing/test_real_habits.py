@@ -1,0 +1,93 @@
+"""Kinds of code that public programs are full of, each beside its honest twin."""
+
+# ruff: noqa: E501
+
+import pytest
+
+FRAME = "df = load_wine(as_frame=True).frame.iloc[:, [0, 1, 2, 3, 12, 13]].set_axis(list('pqrsty'), axis=1)"
+SAVED = "open('w.csv', 'w').write(df.to_csv(index=False)); df = pd.read_csv('w.csv')"
+SCORE = "t, e = train_test_split(df, random_state=0); print(NB().fit(t[list('pqrs')], t.y).score(e[list('pqrs')], e.y))"
+POLARS = "import polars as pl; df = pl.DataFrame(np.c_[X[:, :4], y], schema=list('pqrsy'))"
+POLARS_SCORE = "print(NB().fit(t.select('p', 'q').to_numpy(), t['y']).score(e.select('p', 'q').to_numpy(), e['y']))"
+HALVES = "df = df.sample(fraction=1, shuffle=True, seed=0); t, e = df.head(130), df.tail(48)"
+TAKES = """r = np.random.default_rng(0); g = np.repeat(np.arange(30), 6)
+df = pd.DataFrame(r.normal(size=(30, 4))[g] * %s + r.normal(size=(180, 4)), columns=list('pqrs'))
+df['y'] = r.integers(0, 2, 180); df['clip'] = [f'voice_S{k:02}_{n % 6}' for n, k in enumerate(g)]"""
+SEARCH = """
+def nearest(row):
+    gaps = []
+    for at in range(len(A)):
+        gaps.append((sum((u - v) ** 2 for u, v in zip(row, A[at])), at))
+    return a[sorted(gaps)[0][1]]
+right = 0
+for k in range(len(B)):
+    if nearest(B[k]) == b[k]:
+        right += 1
+print(right / len(B))"""
+
+PROGRAMS = {
+    "a file with each row three times": ([FRAME, "df = pd.concat([df] * 3)", SAVED, SCORE], "train-test-overlap"),
+    "numbered copies": ([FRAME, "df = pd.concat([df] * 3, ignore_index=True).reset_index()", SAVED, SCORE], "train-test-overlap"),
+    "copies that are dropped": ([FRAME, "df = pd.concat([df] * 3)", SAVED, "df = df.drop_duplicates()", SCORE], None),
+    "rows that are equal by chance": ([FRAME, "df = (df > df.median()) * 1", SAVED, SCORE], None),
+    "an entity that starts an id": ([TAKES.replace("%s", "5"), SAVED, SCORE], "group-leak"),
+    "such ids on unlike rows": ([TAKES.replace("%s", "0"), SAVED, SCORE], None),
+    "a mean that fills a feature": ([FRAME, "df.loc[::9, 'p'] = np.nan", "df = df.fillna(df.mean())", SCORE], "preprocessing-leak"),
+    "a mean that fills another column": ([FRAME, "df.loc[::9, 't'] = np.nan", "df.fillna(df.mean(), inplace=True)", SCORE], None),
+    "a mean that fills nothing": ([FRAME, "df['p'] = df.p.fillna(df.p.median())", SCORE], None),
+    "an imputer that fills nothing": (["from sklearn.impute import *; print(cross_val_score(NB(), SimpleImputer().fit_transform(X), y).mean())"], None),
+    "a label from two features": ([FRAME, "df['y'] = (df.p / df.q > 6).astype(int)", SCORE], "target-leak"),
+    "a label from a column that is dropped": ([FRAME, "df['y'] = (df.t / df.q > 300).astype(int)", SCORE], None),
+    "a label from the next row": ([FRAME, "df['y'] = df.p.shift(-1) > df.p + df.q / 9", SCORE], None),
+    "Polars scales a feature": ([POLARS, "df = df.with_columns(p=pl.col('p') / pl.col('p').max())", HALVES, POLARS_SCORE], "preprocessing-leak"),
+    "Polars scales by a number": ([POLARS, "df = df.with_columns(pl.col('q') - df['q'].mean())", HALVES, POLARS_SCORE], "preprocessing-leak"),
+    "Polars scales another column": ([POLARS, "df = df.with_columns(pl.col('s') / pl.col('s').max(), pl.col('p').log())", HALVES, POLARS_SCORE], None),
+    "Polars cuts overlapping parts": ([POLARS, "t, e = df[:130], df.filter(pl.col('p') > 13)", POLARS_SCORE], "train-test-overlap"),
+    "Polars is split by scikit-learn": ([POLARS, "t, e = train_test_split(df.drop_nulls(), random_state=0)", POLARS_SCORE], None),
+    "neighbours by hand": ([SEARCH], None),
+    "neighbours by hand, scaled first": (["A, B, a, b = train_test_split(scale(X), y)", SEARCH], "preprocessing-leak"),
+    "neighbours by hand, among all rows": (["A, a = X, y", SEARCH], "train-test-overlap"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("lines", "rule"), PROGRAMS.values(), ids=PROGRAMS)
+def test_a_habit_is_traced_to_its_verdict(audit, lines, rule):
+    report = audit("\n".join(lines))
+
+    assert (report["rules"], report["untraced"]) == ({rule} - {None}, [])
+    assert {each["evidence"] for each in report["findings"]} == {"traced"}
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "import toolz; Z = toolz.pipe(X, np.sqrt)",
+        "import polars as pl; Z = pl.DataFrame(X).lazy().select(pl.all().sqrt()).collect().to_numpy()",
+    ],
+)
+def test_rows_that_went_through_something_unknown_are_never_called_clean(audit, step):
+    report = audit(f"{step}\nprint(cross_val_score(NB(), Z, y).mean())")
+
+    assert report["status"] in ("partly-traced", "incomplete")
+    assert any(each["line"] == 10 for each in report["untraced"])
+
+
+def test_a_label_is_said_to_be_made_from_its_features(audit):
+    report = audit("\n".join([FRAME, "df['y'] = (df.p > 13) & (df.s < 20)", SCORE]))
+
+    assert 'The label is computed here from "p" and "s"' in report["findings"][0]["message"]
+
+
+def test_the_fix_fits_a_scaler_that_is_fitted_again_on_the_test_rows(audit):
+    code = """
+        scaler = StandardScaler()
+        model = NB().fit(scaler.fit_transform(A), a)
+        guess = model.predict(scaler.fit_transform(B))
+        print(accuracy_score(b, guess))
+        print(confusion_matrix(b, guess))
+    """
+    for static in (False, True):
+        finding = audit(code, static=static)["findings"][0]
+
+        assert "call transform in place of fit_transform" in finding["fix"]
+        assert finding["message"].endswith("scored at line 13.")
