@@ -28,8 +28,12 @@ def result_tables(given: Any, request: Request, **dialect: Any) -> list[ResultTa
 
 
 def _is_source(each: Any) -> bool:
-    is_table = hasattr(type(each), "columns") or hasattr(each, "cv_results_")
+    is_table = hasattr(type(each), "columns") or _is_search(each)
     return is_table or isinstance(each, str | os.PathLike)
+
+
+def _is_search(each: Any) -> bool:
+    return hasattr(each, "cv_results_") or (hasattr(type(each), "fit") and hasattr(each, "cv"))
 
 
 def _file_names(sources: list[Any]) -> list[str | None]:
@@ -46,7 +50,7 @@ def _file_names(sources: list[Any]) -> list[str | None]:
 
 
 def _table(source: Any, name: str | None, request: Request, dialect: dict[str, Any]) -> ResultTable:
-    if hasattr(source, "cv_results_"):
+    if _is_search(source):
         return search_table(source, name)
     if not isinstance(source, str | os.PathLike):
         return ResultTable(_as_frame(source), name)

@@ -111,6 +111,7 @@ def test_predictions_of_unlike_datasets_give_their_results_again():
         (WIDE.assign(b=WIDE.b.map({0: "no", 1: "yes"})), "true labels are 0, 1"),
         (WIDE.assign(b=WIDE.b + 1), "true labels are 0, 1"),
         (WIDE.map({0: "no", 1: "yes"}.get).replace({"b": {"yes": "Yes"}}), "'Yes'"),
+        (WIDE.map({0: "no", 1: "yes"}.get).assign(b=["no.", *["yes"] * 99]), "'no.'"),
         (WIDE.assign(number=ROWS), 'name it "row"'),
         (WIDE.assign(y_true=PROBABILITY), "no class"),
         (LONG.assign(group=(LONG.row + IS_B) // 2), "different groups"),

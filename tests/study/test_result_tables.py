@@ -79,9 +79,13 @@ DATASETS = {
     "sizes and statistics": table(
         "No.,dataset,Classes,a,a_std,b,Best,Diff,a time", "{k},d{k},2,{a},.01,{b},{a},.02,0.9"
     ),
+    "remarks": table("dataset,kind,a,b", "d{k},image,{a},{b}"),
     "a column for each metric": table("task,a_f1,a_acc,b_f1,b_acc", "d{k},.5,{a},.6,{b}"),
     "two rows of headings": table(",a,,b,\ndataset,f1,acc,f1,acc", "d{k},.5,{a},.6,{b}"),
     "datasets as columns": f"Method,v,w,x,y,z,Avg\na,{across(A)},.844\nb,{across(B)},.814\n",
+    "a mean of the models": (
+        f"Method,v,w,x,y,z\na,{across(A)}\nb,{across(B)}\nMean,{across((A + B) / 2)}\n"
+    ),
 }
 FOLDS = {
     "mean and spread": table("Fold,a,b", "{k},{a},{b}", "Mean,.844,.814\nStreuung,.02,.01\n"),
@@ -126,11 +130,12 @@ def test_notes_say_how_a_table_was_read():
 
 
 @pytest.mark.parametrize(
-    "models", [["InceptionTime", "Time-CNN"], ["max", "mean"], ["CE", "Focal"]]
+    "models", [["InceptionTime", "Time-CNN"], ["max", "mean"], ["CE", "Focal"], ["k3", "k5"]]
 )
 def test_a_model_may_be_called_like_a_measure(models):
     frame = pd.DataFrame({"dataset": list("vwxyz")} | dict(zip(models, (A, B), strict=True)))
-    assert compare(frame).scores.model.unique().tolist() == models
+    for form in (frame, frame.melt("dataset", var_name="model", value_name="score")):
+        assert compare(form).scores.model.unique().tolist() == models
 
 
 def test_a_dataset_may_be_called_like_a_summary():
@@ -146,7 +151,7 @@ UNSETTLED = {
     "--column model=method": (table("fold,method,system,acc", "{k},a,x,{a}\n{k},b,x,{b}"), BY_FOLD),
     "--column score=quality": (table("task,model,quality", "d{k},a,{a}\nd{k},b,{b}"), BY_DATASET),
     "--drop elapsed": (table("dataset,a,b,elapsed", "d{k},{a},{b},1{k}.5"), BY_DATASET),
-    "--drop kind": (table("dataset,kind,a,b", "d{k},image,{a},{b}"), BY_DATASET),
+    "--drop kind": (table("dataset,kind,a,b", "d{k},2D,{a},{b}"), BY_DATASET),
     "--test-size 0.2": (table("run,a,b", "{k},{a},{b}"), BY_FOLD),
 }
 
@@ -173,6 +178,7 @@ def test_a_refusal_prints_the_option_that_settles_it(option):
         (table(*PLAIN), "error_analysis.csv", "less is better"),
         (table(*PLAIN, "d6,good,.7\n"), "t.csv", 'in "a" is "good"'),
         (table("model,fold,part,acc", "a,{k},train,1\na,{k},test,{a}"), "t.csv", "lines apart"),
+        (table("task,model,acc", "d{k},a,{a}\nD{k},b,{b}"), "t.csv", "seem to be one dataset"),
         (",a,b\nAccuracy,.8,.7\nKappa,.5,.4\nRecall,.8,.6\n", "t.csv", "allows no test"),
     ],
     ids=lambda value: value[:20],
@@ -238,8 +244,11 @@ def test_a_fitted_search_brings_its_metric_and_its_splits():
     assert results.scores.estimate.tolist() == pytest.approx(-search.cv_results_["mean_test_score"])
     assert (found.model, found.metric) == ("n_neighbors=9", "log_loss")
     assert found.p == pytest.approx(corrected_p(splits.iloc[0] - splits.iloc[1], 1))
-    with pytest.raises(InputError, match="between 0 and 1"):
+    with pytest.raises(InputError, match="losses with their sign flipped"):
         compare(search.cv_results_)
+    assert compare(search.cv_results_, metric="log_loss", test_size=0.5).comparisons.p[0] == found.p
+    both = compare({"x": search, "y": search}).scores
+    assert (both.model[2], both.dataset.nunique()) == ("y: n_neighbors=9", 1)
 
 
 def test_the_results_of_cross_validate_go_in_a_dict():

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from protocol.core._classes import AnswerError, Classes, plain, some, spelling
+from protocol.core._classes import AnswerError, Classes, likeness, plain, some, spelling
 from protocol.errors import InputError
 
 
@@ -32,7 +32,7 @@ def matched(values: NDArray[Any], classes: list[Any], owner: str) -> tuple[NDArr
     A model may name a class that the test rows lack. Labels that look like another coding of the
     classes are refused, since they would all count as wrong.
     """
-    known, folded = Classes(classes), {str(label).strip().casefold() for label in classes}
+    known, folded = Classes(classes), {likeness(str(label)) for label in classes}
     kinds, given = {isinstance(spelling(label), str) for label in classes}, pd.unique(values)
     suspect = [value for value in given.tolist() if known.find(value) is None]
     with suppress(AnswerError):
@@ -41,8 +41,7 @@ def matched(values: NDArray[Any], classes: list[Any], owner: str) -> tuple[NDArr
         unlike = [
             label
             for label in unknown
-            if str(label).strip().casefold() in folded
-            or isinstance(spelling(label), str) not in kinds
+            if likeness(str(label)) in folded or isinstance(spelling(label), str) not in kinds
         ]
         if not unlike and (known.codes(labels)[codes] < 0).mean() <= 0.5:
             return label_array(labels)[codes], unknown

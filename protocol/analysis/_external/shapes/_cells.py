@@ -51,15 +51,18 @@ def drop_summaries(table: ResultTable, keys: list[str]) -> None:
     labels = {key: pd.Series(as_names(frame[key]), frame.index, dtype=object) for key in keys}
     for key, label in labels.items():
         distinct = label.dropna().unique()
-        summaries = set(filter(names.is_summary, distinct))
+        summaries = set(filter(names.is_tally if key == "model" else names.is_summary, distinct))
         worded = {each for each in distinct if not re.search(r"\d", each)}
         if key in ("fold", "seed", "repeat") and 2 * len(worded) < len(distinct):
             summaries |= worded
         if len(summaries) < len(distinct):
             found |= label.isin(summaries)
-    listing = [label for label in labels.values() if label.dropna().is_unique]
-    if listing and len(frame) > 3:
-        found |= _closing(frame[table.free], found.to_numpy(), listing[0])
+    listing = next((key for key, label in labels.items() if label.dropna().is_unique), None)
+    if listing and len(frame) > 2:
+        closing = _closing(frame[table.free], found.to_numpy(), labels[listing])
+        if listing == "model":  # a paper's own model may follow the mean of the others
+            closing = closing & (closing.cumsum() == 1)
+        found |= closing
     if found.any():
         shown = pd.concat(labels, axis=1)[found].fillna("").agg(" ".join, axis=1).str.strip()
         message = f"These rows sum up the others, and were left out: {some(shown.unique())}."
@@ -71,7 +74,7 @@ def _closing(cells: pd.DataFrame, found: np.ndarray, label: pd.Series) -> np.nda
     """Return the rows from a summary near the end onwards, whatever the later ones are called."""
     columns = [read_scores(column)["score"] for _, column in cells.items() if is_numeric(column)]
     scores, rows = np.array(columns).reshape(len(columns), len(cells)).T, len(cells)
-    for start in range(max(rows - 5, 3), rows):
+    for start in range(max(rows - 5, 2), rows):
         name = label.iloc[start]
         named_like_others = isinstance(name, str) and name[-1:].isdigit()
         above = scores[:start][~found[:start]]
@@ -87,11 +90,11 @@ def _is_mean(row: np.ndarray, above: np.ndarray, name: str | None) -> bool:
     """Tell whether a row is the mean of those above, more exactly than chance would have it."""
     known = np.isfinite(row) & np.isfinite(above).all(axis=0)
     row, above = row[known], above[:, known]
-    if not row.size or len(above) < 3:
+    if not row.size or len(above) < 2:
         return False
     decimals = next((d for d in range(9) if np.allclose(row.round(d), row, 0, 1e-12)), 9)
     step = 10.0**-decimals
     if (np.abs(above.mean(axis=0) - row) > 0.51 * step).any():
         return False
     chance = np.prod(step / np.maximum(np.ptp(above, axis=0), step))
-    return pd.isna(name) or bool(chance < 1e-3)
+    return pd.isna(name) or names.is_summary(name) or bool(chance < 1e-3)

@@ -12,8 +12,15 @@ from protocol.analysis._external.shapes import _names as names
 from protocol.analysis._external.shapes._predictions import line_numbers, long_predictions
 from protocol.analysis._external.shapes._ranges import check_range, chosen_metrics, with_metric
 from protocol.analysis._external.shapes._roles import assign_roles
-from protocol.analysis._external.shapes._scores import long_scores
-from protocol.analysis._external.shapes._table import LINE_NUMBER, Request, ResultTable, option
+from protocol.analysis._external.shapes._scores import PLACES, long_scores
+from protocol.analysis._external.shapes._table import (
+    LINE_NUMBER,
+    Request,
+    ResultTable,
+    option,
+    some,
+)
+from protocol.core._classes import likeness
 from protocol.core._notes import Note
 from protocol.errors import InputError, refuse, suggestion
 
@@ -46,6 +53,7 @@ def long_results(tables: Sequence[ResultTable], request: Request) -> LongResults
     else:
         parts = [with_metric(long_scores(t, request, alone), t, request.metrics) for t in tables]
         lines = _joined(tables, parts)
+        _refuse_respelled(lines)
         metrics = chosen_metrics(lines, request.metrics)
         for metric in metrics:
             check_range(lines[lines["metric"] == metric], metric)
@@ -64,6 +72,18 @@ def _check_names(tables: Sequence[ResultTable], request: Request) -> None:
         for name in given
         if not any(table.find(name) for table in tables) and (key, name) != ("columns", LINE_NUMBER)
     )
+
+
+def _refuse_respelled(lines: pd.DataFrame) -> None:
+    """Refuse names such as "SVM" and "svm" if each has just the scores that the other lacks."""
+    keys = [key for key in (*PLACES, "model", "metric") if key in lines]
+    for key in ("model", "dataset"):
+        spellings = pd.Series(lines[key].unique(), dtype=object)
+        for _, alike in spellings.groupby(spellings.map(likeness)):
+            if len(alike) > 1:
+                own = lines[lines[key].isin(alike)]
+                if not own.duplicated([each for each in keys if each != key]).any():
+                    raise InputError(f"{some(alike)} seem to be one {key}. Write it in one way.")
 
 
 def _with_rows(tables: Sequence[ResultTable], parts: list[pd.DataFrame]) -> list[pd.DataFrame]:
@@ -100,6 +120,10 @@ def _joined(tables: Sequence[ResultTable], parts: list[pd.DataFrame]) -> pd.Data
 
 
 def _named(tables: Sequence[ResultTable], parts: list[pd.DataFrame]) -> list[pd.DataFrame]:
+    if any(table.is_search for table in tables):  # "C=1" of one search is not that of another
+        stems = _distinctive([table.name or f"search {at}" for at, table in enumerate(tables, 1)])
+        pairs = zip(stems, parts, strict=True)
+        return [part.assign(model=f"{stem}: " + part.get("model", "")) for stem, part in pairs]
     models = [set(part["model"]) if "model" in part else set() for part in parts]
     shared = sum(map(len, models)) > len(set().union(*models))
     said: list[dict[str, object]] = [{} for _ in parts]

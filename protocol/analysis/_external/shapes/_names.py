@@ -18,7 +18,7 @@ HEADINGS = {
         "system architecture arch flow pipeline technique network modeltype scheme keyscheme"
     ),
     "dataset": _each("dataset data task problem benchmark corpus database ds keydataset"),
-    "fold": _each("fold split resample cvfold kfold cv outerfold keyfold partition"),
+    "fold": _each("fold split resample cvfold kfold outerfold keyfold partition"),
     "seed": _each("seed randomseed randomstate rngseed"),
     "repeat": _each("repeat repetition rep replicate replication keyrun"),
     "group": _each("group"),
@@ -84,12 +84,15 @@ _QUALIFIERS = _each(
 _SPREAD = _each("std sd stdev stddev dev deviation standard var variance se sem stderr ci")
 _COST = _each("time times seconds secs sec ms minutes duration runtime memory mem rank ranks")
 _LOSSES = _COST | _SPREAD | _each("loss rmse mse mae regret fpr fnr ece")
-_STATISTICS = _SPREAD | _each(
+_ALSO_NAMES = _each("dev se sem ci var")  # of datasets, unless a word such as "std" is beside
+_STATISTICS = _SPREAD - _ALSO_NAMES | _each(
     "avg ave av average averages mean means median total totals sum overall min max minimum "
     "maximum best worst count win wins won ties losses rank ranks ranking ranked pvalue wilcoxon "
     "friedman mpce summary wtl wdl mittelwert durchschnitt moyenne media média promedio 平均"
 )
-_FILLERS = _each("of no num number n the per all and vs times arithmetic geometric tie loss draw")
+_FILLERS = _ALSO_NAMES | _each(
+    "of no num number n the per all and vs times arithmetic geometric tie loss draw"
+)
 _SIZES = _each(
     "size length classes features attributes instances samples examples rows columns dim params "
     "parameters epochs train training fit predict inference s id diff difference delta gain p "
@@ -179,7 +182,7 @@ def is_loss(name: object) -> bool:
 def says_loss(file_name: str) -> bool:
     """Tell whether a file is named for what is no score, as "ucr_runtime" is."""
     last = re.split(r"[\W_]+", file_name)[-1].lower()
-    return is_loss(file_name) and last in _LOSSES - {"dev", "se", "ms", "var", "ci", "mem"}
+    return is_loss(file_name) and last in _LOSSES - _ALSO_NAMES - {"ms", "mem"}
 
 
 def is_spread(name: str) -> bool:
@@ -214,6 +217,11 @@ def is_summary(name: object) -> bool:
     rest = [word for word in found if word not in _STATISTICS]
     known = _FILLERS | _QUALIFIERS | {"datasets", "folds"}
     return len(rest) < len(found) and all(w in known or w in _METRICS or w.isdigit() for w in rest)
+
+
+def is_tally(name: object) -> bool:
+    """Tell whether a summary cannot be a model's name, as "mean" and "max" can."""
+    return is_summary(name) and bool({"wins", "rank", "ranks", "std", "sd"} & set(words(name)))
 
 
 def names_a_model(name: str) -> bool:

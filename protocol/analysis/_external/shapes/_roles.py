@@ -140,7 +140,7 @@ def _find_runs(table: ResultTable, predictions: bool) -> None:
     frame = table.frame
     found = _headed(table, names.RUN_HEADINGS, "seed")
     others = [role for role in ("fold", "seed", "repeat") if role in frame]
-    if not found or others not in ([], ["fold"]):
+    if not found or others not in ([], ["fold"]) or "n_resources" in frame:
         return
     if others:
         keys = [role for role in ("dataset", "model", "fold", "row") if role in frame]

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from protocol.analysis._external._columns import as_names
+from protocol.analysis._external._columns import as_names, require_filled
 from protocol.analysis._external.shapes import _names as names
 from protocol.analysis._external.shapes._cells import drop_summaries, is_numeric, read_scores
 from protocol.analysis._external.shapes._names import ERROR, SCORE, metric_named
@@ -51,7 +51,7 @@ def long_scores(table: ResultTable, request: Request, alone: bool) -> pd.DataFra
         table.readings.append("the lines as the folds of cross_validate")
     headings = _folds(table) or _metrics(table, request) or _names_across(table, request)
     _require_places(table, headings, alone)
-    return _melted(table, headings)
+    return _melted(table, headings, request)
 
 
 def _values(table: ResultTable) -> list[str]:
@@ -112,10 +112,11 @@ def _folds(table: ResultTable, quiet: bool = False) -> Headings:
     roles = {role for role, _ in found.values()}
     if len(found) < 2 or len(roles) > 1 or "score" in table.stated:
         return {}
-    role = roles.pop()
+    role, numbers = roles.pop(), sorted(number for _, number in found.values())
+    counted = numbers == list(range(numbers[0], numbers[0] + len(numbers))) and numbers[0] < 2
+    if role and max(map(len, found)) < 4 and not (counted and len(found) > 2):
+        return {}  # k3 and k5 are models
     if not role:  # bare numbers may also be what a frame calls its models
-        numbers = sorted(number for _, number in found.values())
-        counted = numbers == list(range(numbers[0], numbers[0] + len(numbers))) and numbers[0] < 2
         corner = table.headings.get("dataset", table.written[0]).rstrip(":")
         said = [r for r in PLACES[1:] if names.is_heading(corner, names.HEADINGS[r])]
         unheaded = numbers[0] == 0 and names.is_unheaded(table.written[0])
@@ -160,9 +161,10 @@ def _metrics(table: ResultTable, request: Request) -> Headings:
     for metric in request.metrics or dict.fromkeys([first, *further]):
         own = found.get(metric) or (found.get(SCORE) if len(request.metrics) < 2 else None)
         if not own:
+            other = next(iter(found.values()))[0]
             raise table.error(
                 f'The table has no column "{metric}". Name only its own metrics, or give '
-                f"{option('score', next(iter(found.values()))[0])}."
+                f"{option('score', table.headings.get(other, other))}."
             )
         name = _one_of(table, own)
         headings[name] = (
@@ -235,6 +237,8 @@ def _names_across(table: ResultTable, request: Request) -> Headings:
     values = [name for name in _values(table) if frame[name].notna().any() or role == "model"]
     filled = [name for name in values if is_numeric(frame[name])]
     aside = _beside_scores(table, filled)
+    if len(filled) - len(aside) > 1:
+        aside += [name for name in values if _is_remark(frame[name])]
     columns = [name for name in values if name not in aside]
     if role == "dataset" and ("dataset" in frame or len(set(columns) & set(filled)) < 2):
         example = next(iter([name for name in columns if name in filled] or filled), "NAME")
@@ -244,7 +248,7 @@ def _names_across(table: ResultTable, request: Request) -> Headings:
     if not columns:
         raise table.error("The table has no column for a model. Add one for each model.")
     _refuse_no_scores(table, columns, role)
-    table.leave_out(aside, "They seem to hold times, sizes or statistics, and no scores.")
+    table.leave_out(aside, "They seem to hold times, sizes, statistics or remarks, and no scores.")
     if role == "dataset":
         table.readings.append(f"the columns {some(columns, 2)} as datasets")
     parts = {name: names.split_heading(name) for name in columns}
@@ -260,6 +264,13 @@ def _names_across(table: ResultTable, request: Request) -> Headings:
         {"metric": metric} if metric == ERROR or (metric in METRICS and not request.metrics) else {}
     )
     return {name: {role: name, **named} for name in columns}
+
+
+def _is_remark(column: pd.Series) -> bool:
+    """Tell words, such as a dataset's kind, from scores that are written in an unknown way."""
+    words = column.dropna().astype(str)
+    has_numbers = words.str.contains(r"^\W*\d|\d[.,]\d").any()
+    return not has_numbers and bool(read_scores(column)["unread"].any())
 
 
 def _refuse_turned(table: ResultTable, columns: list[str]) -> None:
@@ -311,6 +322,7 @@ def _require_places(table: ResultTable, headings: Headings, alone: bool) -> None
             f'no column "model". Add that column, or give {option("model", "NAME")}.'
         )
     own = [key for key in (*PLACES, "model", "metric") if key in table.frame]
+    require_filled(table.frame, [key for key in own if key in ("dataset", "model")], "The table")
     lines = table.frame.dropna(subset=list(headings), how="all")
     if (twice := lines.duplicated(own, keep=False) if own else lines.index.notna()).sum() > 1:
         plain = [name for name in spare if lines[name].dtype.kind != "f"]
@@ -334,7 +346,7 @@ def _require_places(table: ResultTable, headings: Headings, alone: bool) -> None
         )
 
 
-def _melted(table: ResultTable, headings: Headings) -> pd.DataFrame:
+def _melted(table: ResultTable, headings: Headings, request: Request) -> pd.DataFrame:
     frame, parts = table.frame, []
     shared = frame[[key for key in KEYS if key in frame]]
     for name, keys in headings.items():
@@ -348,6 +360,11 @@ def _melted(table: ResultTable, headings: Headings) -> pd.DataFrame:
             message = "Of cells such as 86.9 (1.4) or 86.9 ± 1.4, only the first number was used."
             table.notes.append(Note("spread-ignored", message))
         sign = -1 if "neg" in names.words(heading) else 1  # scikit-learn's neg_log_loss
+        if sign < 0 and not (request.metrics or "metric" in keys or "metric" in frame):
+            raise table.error(
+                f'The scores in "{heading}" are losses with their sign flipped. Say which, as with '
+                "--metric log_loss."
+            )
         parts.append(shared.assign(**keys, score=sign * read["score"], column=heading))
     unused = [name for name in _values(table) if name not in headings and name not in METRICS]
     table.leave_out(unused)

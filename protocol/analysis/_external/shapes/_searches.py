@@ -7,6 +7,7 @@ import pandas as pd
 
 from protocol.analysis._external.shapes._table import ResultTable
 from protocol.core._notes import Note
+from protocol.errors import InputError
 
 _SPLIT = re.compile(r"split(\d+)_test_(.+)")
 _ENTRY = re.compile(r"['\"]([\w.]+)['\"]: ")
@@ -14,6 +15,8 @@ _ENTRY = re.compile(r"['\"]([\w.]+)['\"]: ")
 
 def search_table(search: Any, name: str | None) -> ResultTable:
     """Return a fitted search's results, with what it knows of its metric and its splits."""
+    if not hasattr(search, "cv_results_"):
+        raise InputError(f"The {type(search).__name__} has no results yet. Fit it first.")
     frame = pd.DataFrame(search.cv_results_)
     cv: Any = getattr(search, "cv", None)
     if isinstance(scoring := getattr(search, "scoring", None), str):
@@ -45,17 +48,19 @@ def unfold_search(table: ResultTable) -> None:
         folds.setdefault(found[1], {})[found[2]] = frame[name]
     parts = [kept.assign(fold=fold, **scores) for fold, scores in folds.items()]
     table.frame = pd.concat(parts, ignore_index=True)
-    if "score" in table.stated and (chosen := _chosen(table, list(next(iter(folds.values()))))):
-        table.frame = table.frame.rename(columns={chosen: "score"})
+    scorers = list(next(iter(folds.values())))
+    stated = table.headings.get("score", "")
+    table.headings = {each: f"mean_test_{each}" for each in scorers} | table.headings
+    if chosen := [each for each in scorers if stated.endswith(f"_test_{each}")]:
+        table.frame = table.frame[[*kept, "fold"]].assign(score=table.frame[chosen[0]])
+    elif scorers == ["score"] and pd.to_numeric(table.frame["score"], errors="coerce").max() < 0:
+        table.headings["score"] = "neg_score"  # a loss, with scikit-learn's sign
+    table.is_search = True
     message = (
         "These are the validation scores of a search. The best of several flatters, so a "
         'reference that was picked for its score here needs compare = "all-pairs".'
     )
     table.notes.append(Note("search-scores", message))
-
-
-def _chosen(table: ResultTable, scorers: list[str]) -> str | None:
-    return next((each for each in scorers if table.headings["score"].endswith(each)), None)
 
 
 def _candidates(table: ResultTable, frame: pd.DataFrame) -> pd.Series:
@@ -65,7 +70,7 @@ def _candidates(table: ResultTable, frame: pd.DataFrame) -> pd.Series:
     if "model" in frame and label.groupby([*by, label]).size().max() == 1:
         return label
     varied = {n.removeprefix("param_"): c for n, c in frame.items() if n.startswith("param_")}
-    lines = pd.DataFrame(varied, frame.index).to_dict("index").values()
+    lines = [line.dropna().to_dict() for _, line in pd.DataFrame(varied, frame.index).iterrows()]
     given = frame.get("params", lines)
     label = (label + " " + [_spelled(each) for each in given]).str.strip().replace("", "candidate")
     count = label.groupby([*by, label]).cumcount()
@@ -73,6 +78,4 @@ def _candidates(table: ResultTable, frame: pd.DataFrame) -> pd.Series:
 
 
 def _spelled(parameters: object) -> str:
-    if isinstance(parameters, dict):
-        parameters = {key: each for key, each in parameters.items() if each is not pd.NA}
     return " ".join(_ENTRY.sub(r"\1=", str(parameters)).strip("{}").split())

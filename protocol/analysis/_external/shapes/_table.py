@@ -51,6 +51,7 @@ class ResultTable:
     readings: list[str] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     run: str | None = None  # a column that was read as seeds, and may as well number splits
+    is_search: bool = False
 
     def __post_init__(self) -> None:
         if self.frame.empty:
