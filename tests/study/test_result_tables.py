@@ -150,6 +150,7 @@ UNSETTLED = {
     "--column dataset=Classifier": (table("Classifier,svm,forest", PLAIN[1]), BY_DATASET),
     "--column model=method": (table("fold,method,system,acc", "{k},a,x,{a}\n{k},b,x,{b}"), BY_FOLD),
     "--column score=quality": (table("task,model,quality", "d{k},a,{a}\nd{k},b,{b}"), BY_DATASET),
+    "--column score=yield": (table("fold,model,yield,care", "{k},a,{a},.5\n{k},b,{b},.6"), BY_FOLD),
     "--drop elapsed": (table("dataset,a,b,elapsed", "d{k},{a},{b},1{k}.5"), BY_DATASET),
     "--drop kind": (table("dataset,kind,a,b", "d{k},2D,{a},{b}"), BY_DATASET),
     "--test-size 0.2": (table("run,a,b", "{k},{a},{b}"), BY_FOLD),
@@ -195,6 +196,7 @@ def test_scores_that_cannot_be_what_they_seem_are_refused(text, name, cause):
         ({"columns": {"dataset": "datset"}}, 'Did you mean "dataset"'),
         ({"columns": ["a"]}, "must map roles"),
         ({"columns": {"score": "a"}, "drop": "a"}, "twice"),
+        ({"columns": {"score": "dataset", "fold": "index"}}, 'in "dataset" is "d1"'),
         ({"drop": ["c"]}, "no such column"),
     ],
 )

@@ -12,9 +12,10 @@ from protocol.analysis._external.shapes import _names as names
 from protocol.analysis._external.shapes._predictions import line_numbers, long_predictions
 from protocol.analysis._external.shapes._ranges import check_range, chosen_metrics, with_metric
 from protocol.analysis._external.shapes._roles import assign_roles
-from protocol.analysis._external.shapes._scores import PLACES, long_scores
+from protocol.analysis._external.shapes._scores import long_scores
 from protocol.analysis._external.shapes._table import (
     LINE_NUMBER,
+    PLACES,
     Request,
     ResultTable,
     option,
@@ -42,16 +43,17 @@ class LongResults:
 def long_results(tables: Sequence[ResultTable], request: Request) -> LongResults:
     _check_names(tables, request)
     for table in tables:
+        table.alone = len(tables) == 1
         assign_roles(table, request)
-    alone, kinds = len(tables) == 1, {"y_true" in table.frame for table in tables}
+    kinds = {"y_true" in table.frame for table in tables}
     if len(kinds) > 1:
         raise InputError("Some of the tables hold predictions and some scores. Give one kind.")
     if kinds == {True}:
-        parts = [long_predictions(table, alone) for table in tables]
+        parts = [long_predictions(table) for table in tables]
         lines = _with_splits(_joined(tables, _with_rows(tables, parts)))
         metrics = list(request.metrics or ["accuracy"])
     else:
-        parts = [with_metric(long_scores(t, request, alone), t, request.metrics) for t in tables]
+        parts = [with_metric(long_scores(t, request), t, request.metrics) for t in tables]
         lines = _joined(tables, parts)
         _refuse_respelled(lines)
         metrics = chosen_metrics(lines, request.metrics)

@@ -27,13 +27,13 @@ _PART = re.compile(r"y|is|label|class|pred[a-z]*|prob[a-z]*|conf|confidence|scor
 _VERDICTS = frozenset({"correct", "iscorrect", "match", "hit", "error", "wrong", "iserror"})
 
 
-def long_predictions(table: ResultTable, alone: bool) -> pd.DataFrame:
+def long_predictions(table: ResultTable) -> pd.DataFrame:
     """Return the predictions. `model` is lacking if all are one model's, and so may `row` be."""
-    _read_index(table, alone)
+    _read_index(table)
     _name_probabilities(table)
     scores = [name for name in table.frame if name.startswith((PROBABILITY, SCORE))]
     require_single(table.frame, scores)
-    if "model" not in table.frame and not _is_one_model(table, scores, alone):
+    if "model" not in table.frame and not _is_one_model(table, scores):
         return _melted(table, scores)
     _find_answers(table, scores)
     frame = table.frame
@@ -61,14 +61,16 @@ def line_numbers(table: ResultTable, frame: pd.DataFrame) -> pd.Series:
     return frame.groupby(by, dropna=False).cumcount() if by else pd.Series(range(len(frame)))
 
 
-def _read_index(table: ResultTable, alone: bool) -> None:
+def _read_index(table: ResultTable) -> None:
     """A saved index is the id of the rows if it is the same for each model, and else nothing."""
     frame, name = table.frame, table.frame.columns[0]
     holds_labels = not names.is_made_up(name) and shares_labels(frame[name], frame["y_true"])
     if not names.is_unheaded(name) or holds_labels:
         return
     paired = (
-        frame[name].duplicated().any() if "model" in frame else not alone and frame[name].is_unique
+        frame[name].duplicated().any()
+        if "model" in frame
+        else not table.alone and frame[name].is_unique
     )
     if "row" not in frame and paired:
         table.assign("row", name)
@@ -116,14 +118,14 @@ def _answer_columns(table: ResultTable) -> list[str]:
     return ["y_pred"] if "y_pred" in frame else labelled or found
 
 
-def _is_one_model(table: ResultTable, scores: list[str], alone: bool) -> bool:
+def _is_one_model(table: ResultTable, scores: list[str]) -> bool:
     """Tell a column for each model from one model's predictions, with whatever was saved beside."""
     frame, answers = table.frame, _answer_columns(table)
     others = [name for name in table.free if name not in (*scores, *answers)]
     if "y_pred" in table.stated or (not answers and not others and scores):
         return True
     if len(answers) != 1:
-        return not answers and not alone and len(others) == 1
+        return not answers and not table.alone and len(others) == 1
     known = _VERDICTS | {"confidence"}
     unknown = [n for n in others if not (names.is_heading(n, known) or names.is_probability(n))]
     rivals = [
@@ -131,7 +133,7 @@ def _is_one_model(table: ResultTable, scores: list[str], alone: bool) -> bool:
         for name in unknown
         if shares_labels(frame[name], frame["y_true"]) or _could_be_probability(table, name)
     ]
-    if alone and rivals == others and "y_true" not in table.headings and others:
+    if table.alone and rivals == others and "y_true" not in table.headings and others:
         return False
     # Beside columns that are plainly features, a further one of 0 and 1 is no model either.
     if rivals and (rivals == unknown or any(map(names.names_a_model, rivals))):
@@ -140,7 +142,7 @@ def _is_one_model(table: ResultTable, scores: list[str], alone: bool) -> bool:
             f"one model, give {option('y_pred', answers[0])}; for several, leave only their "
             'columns beside one that is called "y_true".'
         )
-    return bool(others or scores or not alone or answers == ["y_pred"])
+    return bool(others or scores or not table.alone or answers == ["y_pred"])
 
 
 def _could_be_probability(table: ResultTable, name: str) -> bool:

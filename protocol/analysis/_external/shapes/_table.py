@@ -13,8 +13,13 @@ from protocol.core._metrics import METRICS
 from protocol.core._notes import Note
 from protocol.errors import InputError, refuse, suggestion
 
+PLACES = ("dataset", "repeat", "seed", "fold")
+SCORE_KEYS = (*PLACES, "model", "metric", "n_train", "n_test")
 LINE_NUMBER = "index"  # what `columns` may call the number of a line
 KNOWN = {*ROLES, *METRICS, "metric", "n_train", "n_test"}
+
+# For each column of scores, the keys that its heading stands for.
+Headings = dict[str, dict[str, object]]
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,7 @@ class ResultTable:
     notes: list[Note] = field(default_factory=list)
     run: str | None = None  # a column that was read as seeds, and may as well number splits
     is_search: bool = False
+    alone: bool = True  # no other table was given
 
     def __post_init__(self) -> None:
         if self.frame.empty:
@@ -63,6 +69,16 @@ class ResultTable:
     def free(self) -> list[str]:
         """The columns that have no role."""
         return [name for name in self.frame if name not in (*ROLES[:-1], "metric")]
+
+    @property
+    def values(self) -> list[str]:
+        """The columns that may hold scores."""
+        return [name for name in self.free if name not in SCORE_KEYS]
+
+    @property
+    def places(self) -> list[str]:
+        """The columns that say what a score is from."""
+        return [key for key in PLACES if key in self.frame]
 
     def find(self, name: str) -> str | None:
         """Return the one column called `name`, in any letter case."""
