@@ -56,6 +56,7 @@ def heads(folder):
 
 def test_new_studies_report_what_the_first_release_reported(tmp_path):
     expected = reports(unpack(tmp_path / "stored"))
+    del expected["local_code"]["about"]["receipt"]  # a new study digests a file's syntax tree
     (tmp_path / "new").mkdir()
     assert len(expected) == 15
     assert list(differences(expected, run(tmp_path / "new"))) == []

@@ -147,21 +147,38 @@ class Scored(Fields):
     predicted: str | None = None
 
 
+class KnownModel(Fields):
+    """What a model is recognised by after an edit or an upgrade that changes its `record`.
+
+    `defaults` are the libraries' own, by class. `code` has a digest for each file, function and
+    constant, and `places` the script that each of the last two stands in.
+    """
+
+    record: Json
+    defaults: dict[str, Json]
+    code: dict[str, str] | None = None
+    places: dict[str, str] = {}
+
+
 class Entry(Fields):
-    """The ledger fills in the first four fields."""
+    """The ledger fills in the first five fields."""
 
     time: str = ""
     round: int = 1
     previous: str = ""
     versions: dict[str, str] = {}
+    identities: dict[str, KnownModel] = {}
     files: Digests = {}
     private_files: Digests = {}
     trials: TrialsMark | None = None
 
 
 class Create(Entry):
+    """Without `by_syntax`, the study's digests of code are of its bytes."""
+
     event: Literal["create"] = "create"
     passphrase: bool
+    by_syntax: bool = False
 
 
 class Seal(Entry):

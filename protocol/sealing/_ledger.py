@@ -17,7 +17,7 @@ from pydantic import ValidationError
 from protocol._version import FORMAT_VERSION, __version__
 from protocol.core._files import write_file
 from protocol.errors import InputError
-from protocol.sealing._events import EVENTS, Entry, Event, TrialsMark
+from protocol.sealing._events import EVENTS, Entry, Event, KnownModel, TrialsMark
 from protocol.sealing._format import (
     damaged,
     digest,
@@ -67,11 +67,14 @@ class Ledger:
     """Entries in order, each holding the digest of the one before.
 
     A chain alone cannot show that its end was cut off, so a second file holds its length.
+    `identities` and `versions` are those of the models at work, for the entries to come.
     """
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / LEDGER_FILE
         self._head_path = folder / HEAD_FILE
+        self.identities: dict[str, KnownModel] = {}
+        self.versions: dict[str, str] = {}
         self.refresh()
 
     def refresh(self) -> None:
@@ -108,8 +111,10 @@ class Ledger:
             "time": datetime.now(UTC).isoformat(timespec="seconds"),
             "round": 1 + sum(each.event == "reopen" for each in (*self.entries, entry)),
             "previous": self.head,
-            "versions": _versions(),
+            "versions": _versions() | self.versions,
         }
+        if self.identities and entry.event in ("tune", "freeze", "open"):
+            stamp["identities"] = {name: each.as_json() for name, each in self.identities.items()}
         body = versioned(entry.as_json() | stamp)
         with self._connect(write=True) as database:
             if not self.entries:

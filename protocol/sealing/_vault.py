@@ -56,7 +56,9 @@ class Vault:
             self._key = self._derive(salt)
             content = {"salt": salt.hex(), "check": _check(self._key)}
         stored = self._folder.write(KEY_FILE, versioned(content).encode())
-        self._folder.ledger.append(Create(passphrase=self.protected, private_files=stored))
+        self._folder.ledger.append(
+            Create(passphrase=self.protected, by_syntax=True, private_files=stored)
+        )
 
     def unlock(self) -> None:
         """Raise unless the key is at hand, or has yet to be made."""

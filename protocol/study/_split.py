@@ -25,7 +25,7 @@ from protocol.search import Search, Trial, Workers, run_searches
 from protocol.study._classifier import SealedClassifier
 from protocol.study._guard import Guard
 from protocol.study._results import Results
-from protocol.study.identity._identity import identify
+from protocol.study.identity._identity import recognise
 from protocol.study.plan._cases import by_description
 from protocol.study.plan._datasets import Planned
 from protocol.study.plan._entrants import Entrant
@@ -257,16 +257,17 @@ class SealedSplit:
         if not self._path.is_dir():  # a pickled split on another machine has no ledger
             return run_searches([search], workers)[0]
         folder, folds = self._sealed().folder, hashlib.sha256()
-        identity = identify([search.model.estimator, classifier.scoring], classifier.space)
+        kind = type(_last_step(classifier.estimator)).__name__
+        searched = [search.model.estimator, classifier.scoring]
+        identity = recognise(folder, f"search of {kind}", searched, classifier.space)
         for part in (np.asarray(rows, np.int64) for pair in search.folds for rows in pair):
             folds.update(len(part).to_bytes(8, "little") + part.tobytes())
         definition = digest([identity.record | {"space": None}, folds.hexdigest(), search.stream])
         key = digest([definition, identity.loaded, sklearn.__version__, __version__])[:32]
-        kind = type(_last_step(classifier.estimator)).__name__
         owner = SearchOwner(
             dataset=NAME, model=kind, definition=definition[:32], folds=len(search.folds)
         )
-        stored = StoredSearch(key, search, list(by_description(search.candidates)), owner)
+        stored = StoredSearch(key, search, list(by_description(search.candidates, identity)), owner)
         (trials,) = run_stored(folder, [stored], workers, retry=True)
         with folder.writing(wait=60):
             if (mark := folder.ledger.trials_mark()).through > mark.after:

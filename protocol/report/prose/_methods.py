@@ -172,8 +172,11 @@ def _looks(view: View) -> str:
 
 def _software(view: View) -> str:
     versions = listed(f"{name} {number}" for name, number in view.about.get("versions", {}).items())
+    earlier = view.about.get("tuning_versions", {})
+    tuning = listed(f"{name} {number}" for name in earlier for number in earlier[name])
     receipt = view.about.get("receipt")
     return sentences(
-        versions and f"We used {versions}.",
+        versions and f"We used {versions}{' at the opening' if tuning else ''}.",
+        tuning and f"Tuning was done with {tuning}.",
         f"The receipt of the frozen plan is {receipt}." if receipt else "",
     )

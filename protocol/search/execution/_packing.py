@@ -3,15 +3,15 @@
 import importlib
 import io
 import pickle
-import site
 import sys
-import sysconfig
 from contextlib import suppress
 from functools import partial
 from types import ModuleType
 from typing import Any
 
 import cloudpickle
+
+from protocol.core._installed import is_installed
 
 
 class Packer:
@@ -46,12 +46,10 @@ class Packer:
 
 def _local_packages() -> list[ModuleType]:
     """List the modules that are not installed, apart from packages with compiled parts."""
-    places = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
-    installed = (*places, *site.getsitepackages(), site.getusersitepackages())
     local, excluded = [], {"protocol", "__main__", "__mp_main__"}
     for name, module in list(sys.modules.items()):
         file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
-        if not isinstance(file, str) or file.startswith(installed) or "site-packages" in file:
+        if not isinstance(file, str) or is_installed(file):
             continue
         if not file.endswith(".py"):
             excluded.add(name.partition(".")[0])

@@ -16,7 +16,9 @@ from weakref import WeakKeyDictionary
 
 import psutil
 
-_MUTATORS = {"append", "add", "extend", "update", "setdefault", "insert", "pop", "clear", "put"}
+from protocol.study.identity._syntax import bytecode_text, nested, parsed
+
+MUTATORS = {"append", "add", "extend", "update", "setdefault", "insert", "pop", "clear", "put"}
 _READS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF", "LOAD_ATTR")
 
 # A function's source as it was first seen, so that editing a running script changes nothing.
@@ -27,34 +29,31 @@ _sources: WeakKeyDictionary[FunctionType, str] = WeakKeyDictionary()
 class Uses:
     """The outer values that a function reads, the modules it imports, and the names it changes.
 
+    `names` are all the globals and attributes that it mentions.
     A changed name, such as a counter or a log, is state and no part of a model's definition.
     It reads `name` when assigned, `.name` on a class and `name[]` when changed in place.
     """
 
     values: dict[str, Any]
     imports: set[str]
+    names: set[str]
     changed: set[str]
 
 
-def function_text(function: FunctionType) -> str:
-    """Return text that changes with the function's code, but not with its place or comments."""
+def definition(function: FunctionType) -> ast.AST | None:
+    """Return the function's syntax tree, if its source can be found."""
     code = function.__code__
     spans = set(code.co_positions())
-    for node in ast.walk(_tree(_source(function))):
+    for node in ast.walk(_tree(function)):
         if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
             first = node.decorator_list[0].lineno if node.decorator_list else node.lineno
             if first == code.co_firstlineno:
-                return ast.unparse(node)
+                return node
         elif isinstance(node, ast.Lambda) and code.co_name == "<lambda>":
             body = node.body  # one line may hold several lambdas
             if (body.lineno, body.end_lineno, body.col_offset, body.end_col_offset) in spans:
-                return ast.unparse(node)
-    return bytecode_text(code)
-
-
-def bytecode_text(code: CodeType) -> str:
-    """Return the code that is really loaded. It differs between versions of Python."""
-    return repr((code.co_code, code.co_names, [_constant_text(each) for each in code.co_consts]))
+                return node
+    return None
 
 
 def is_outdated(code: CodeType) -> bool:
@@ -75,9 +74,16 @@ def uses(function: FunctionType) -> Uses:
     imports, changed = set(), set()
     # The steps of `log["a"].append(x)` all start where `log` does, and those of `x` do not.
     chains: dict[Any, set[str]] = defaultdict(set)
+    last = None
     for step in _instructions(function.__code__):
         name, at = step.argval, step.positions
         chain = chains[at and (at.lineno, at.col_offset)]
+        if last == "cls" and step.opname in ("LOAD_ATTR", "STORE_ATTR"):
+            chain.add("cls")
+        # From Python 3.13 on, one step may load two locals.
+        last = (
+            (name[-1] if isinstance(name, tuple) else name) if "LOAD_FAST" in step.opname else None
+        )
         if step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and name in function.__globals__:
             values[name] = function.__globals__[name]
         if step.opname == "IMPORT_NAME":
@@ -86,67 +92,45 @@ def uses(function: FunctionType) -> Uses:
             changed.add(name)
         elif step.opname == "STORE_ATTR" and chain - {name}:  # on no plain local such as `self`
             changed |= {f".{name}", *(f"{each}[]" for each in chain)}
-        elif step.opname == "STORE_SUBSCR" or (
-            step.opname in ("LOAD_ATTR", "LOAD_METHOD") and name in _MUTATORS
+        elif step.opname in ("STORE_SUBSCR", "STORE_SLICE") or (
+            step.opname in ("LOAD_ATTR", "LOAD_METHOD") and name in MUTATORS
         ):
             changed |= {f"{each}[]" for each in chain}
-        if step.opname in _READS or (step.opname.startswith("LOAD_FAST") and name == "cls"):
+        if step.opname in _READS:
             chain.add(name)
-    return Uses(values, imports, changed)
+    names = {name for code in nested(function.__code__) for name in code.co_names}
+    return Uses(values, imports, names, changed)
 
 
-def assignments(function: FunctionType) -> dict[str, str]:
+def assignments(function: FunctionType) -> dict[str, list[ast.AST]]:
     """Return the statements with which the function's script sets each of its global names."""
     if "__file__" not in function.__globals__ or not Path(function.__code__.co_filename).is_file():
         return {}
-    found: dict[str, str] = defaultdict(str)
-    waiting: list[ast.AST] = [_tree(_source(function))]
+    found: dict[str, list[ast.AST]] = defaultdict(list)
+    waiting: list[ast.AST] = [_tree(function)]
     for node in waiting:
         if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
             for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
                 for name in (each for each in ast.walk(target) if isinstance(each, ast.Name)):
-                    found[name.id] += ast.unparse(node) + "\n"
+                    found[name.id].append(node)
         elif not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
             waiting += ast.iter_child_nodes(node)
     return dict(found)
 
 
-def _source(function: FunctionType) -> str:
+def _tree(function: FunctionType) -> ast.AST:
     if function not in _sources:
         file = function.__code__.co_filename
         linecache.checkcache(file)
         known = not is_outdated(function.__code__) and file not in ("<string>", "<stdin>")
         _sources[function] = "".join(linecache.getlines(file)) if known else ""
-    return _sources[function]
-
-
-@lru_cache(maxsize=64)
-def _tree(source: str) -> ast.AST:
-    try:
-        return ast.parse(source)
-    except (SyntaxError, ValueError):
-        return ast.Module([], [])
+    return parsed(_sources[function]) or ast.Pass()
 
 
 @lru_cache(maxsize=64)
 def _compiled(source: bytes) -> frozenset[str]:
-    return frozenset(map(bytecode_text, _nested(compile(source, "", "exec", dont_inherit=True))))
-
-
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _nested(constant)
+    return frozenset(map(bytecode_text, nested(compile(source, "", "exec", dont_inherit=True))))
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
-    return (step for each in _nested(code) for step in dis.get_instructions(each))
-
-
-def _constant_text(constant: Any) -> str:
-    if isinstance(constant, CodeType):
-        return bytecode_text(constant)
-    if isinstance(constant, frozenset):  # its order differs between processes
-        return repr(sorted(map(repr, constant)))
-    return repr(constant)
+    return (step for each in nested(code) for step in dis.get_instructions(each))

@@ -11,7 +11,8 @@ from protocol.core._notes import Note
 from protocol.sealing import canonical, digest
 from protocol.sealing._events import Json
 from protocol.search import Model, Params, candidates, space_text
-from protocol.study.identity._identity import Identity, describe, identify
+from protocol.study.identity._identity import Identity, identify
+from protocol.study.identity._reader import describe
 from protocol.study.plan._entrants import Entrant
 from protocol.study.plan._outer_splits import Data, OuterSplit
 
@@ -60,9 +61,9 @@ class Case:
     @cached_property
     def candidates(self) -> dict[str, Params]:
         """The candidates within the budget, by the JSON of their parameters."""
-        assert self.model
+        assert self.model and self.identity
         settings = self.data.settings
-        return by_description(candidates(self.model, settings.budget, settings.seed))
+        return by_description(candidates(self.model, settings.budget, settings.seed), self.identity)
 
     def search_key(self, split: OuterSplit) -> str:
         """Return the key that its trials on an outer split are stored by."""
@@ -75,13 +76,15 @@ class Case:
             return found
         if "#" in described:
             return list(self.candidates.values())[int(described["#"].partition(":")[0])]
-        # Another version of SciPy drew other numbers; a listed value is found by its description.
-        listed = {
-            (key, canonical(describe(value))): value
-            for candidate in self.candidates.values()
-            for key, value in candidate.items()
-        }
-        return {key: listed.get((key, canonical(text)), text) for key, text in described.items()}
+        # Another version of SciPy drew other numbers, or an estimator among the values has other
+        # defaults. A listed value is found by its description.
+        assert self.identity
+        same, restored = self.identity.defaults.same, dict(described)
+        for candidate in self.candidates.values():
+            for key in candidate.keys() & described.keys():
+                if same(described[key], describe(candidate[key])):
+                    restored[key] = candidate[key]
+        return restored
 
     @property
     def _scoring(self) -> list[object]:
@@ -115,14 +118,15 @@ def described(entrant: Entrant, cases: Iterable[Case]) -> Json:
     return found | dict.fromkeys(("baseline", "preprocess", "outside"), False) | entrant.described()
 
 
-def by_description(found: Sequence[Params]) -> dict[str, Params]:
+def by_description(found: Sequence[Params], of: Identity) -> dict[str, Params]:
     """Key candidates by their JSON, telling apart those that read alike, such as two lambdas."""
     texts = [describe(candidate) for candidate in found]
     keys = [canonical(text) for text in texts]
     if len(set(keys)) < len(keys):
+        records = (identify(each, first_release=of.first_release).record for each in found)
         keys = [
-            canonical(text | {"#": f"{place}:{digest(identify(candidate).record)[:8]}"})
-            for place, (text, candidate) in enumerate(zip(texts, found, strict=True))
+            canonical(text | {"#": f"{place}:{digest(record)[:8]}"})
+            for place, (text, record) in enumerate(zip(texts, records, strict=True))
         ]
     return dict(zip(keys, found, strict=True))
 

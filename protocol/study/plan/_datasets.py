@@ -14,7 +14,7 @@ from protocol.errors import InputError, suggestion
 from protocol.report._progress import say
 from protocol.sealing import Folder, Reading, Sealed, Source, Split, Vault, seal_source
 from protocol.sealing._events import Json, PlannedData
-from protocol.study.identity._identity import describe
+from protocol.study.identity._reader import describe
 from protocol.study.plan._outer_splits import Data
 from protocol.study.plan._settings import Settings
 

@@ -1,18 +1,19 @@
 """What a plan calls a model. The study searches estimators and baselines; others bring answers."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar
 
 from protocol.core._notes import Note
 from protocol.core._predictions import Predictions
 from protocol.errors import InputError
-from protocol.sealing import Vault
+from protocol.sealing import Folder, Vault
 from protocol.sealing._events import Choice, Json
 from protocol.search import Model, baseline, baseline_limit, check_baseline, model_problems
 from protocol.study._classifier import SealedClassifier
-from protocol.study.identity._identity import Identity, identify
+from protocol.study.identity._identity import Identity, recognise
+from protocol.study.identity._versions import versions_of
 from protocol.study.plan._outer_splits import Data, TestSet
 from protocol.study.plan._settings import Settings
 from protocol.study.record._rounds import RoundCell
@@ -26,6 +27,7 @@ class Entrant:
     baseline: ClassVar[bool] = False
 
     name: str
+    folder: Folder | None = field(default=None, kw_only=True)  # of the study that it is in
 
     @property
     def record(self) -> Json:
@@ -86,7 +88,7 @@ class Estimator(Entrant):
 
     @cached_property
     def identity(self) -> Identity:
-        return identify(self.own.estimator, self.own.space)
+        return recognise(self.folder, self.name, self.own.estimator, self.own.space)
 
     def model(self, data: Data) -> Model:
         return self.own
@@ -110,7 +112,9 @@ class Baseline(Entrant):
 
     def model(self, data: Data) -> Model:
         probabilities = data.settings.needs == "probabilities"
-        return baseline(self.name, data.rows, data.sealed.dev.y, probabilities=probabilities)
+        model = baseline(self.name, data.rows, data.sealed.dev.y, probabilities=probabilities)
+        data.sealed.folder.ledger.versions |= versions_of([type(model.estimator).__module__])
+        return model
 
     def described(self) -> Json:
         return {"baseline": True, "preprocess": True}

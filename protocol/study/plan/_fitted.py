@@ -15,11 +15,12 @@ from protocol.core._notes import Note
 from protocol.core._predictions import Predictions
 from protocol.core._rows import Container
 from protocol.errors import InputError, SealedError
-from protocol.sealing import Vault, canonical, digest
+from protocol.sealing import Vault, digest
 from protocol.sealing._events import Choice, Json, Remark, SearchOwner
 from protocol.search import Model, space_text
 from protocol.study._classifier import SealedClassifier
-from protocol.study.identity._identity import Identity, describe, identify
+from protocol.study.identity._identity import Identity, identify, recognise
+from protocol.study.identity._reader import describe
 from protocol.study.plan._cases import seed_selected
 from protocol.study.plan._entrants import Entrant, name_problems
 from protocol.study.plan._outer_splits import Data, TestSet
@@ -51,7 +52,7 @@ class Fitted(Entrant):
 
     @cached_property
     def identity(self) -> Identity:
-        return identify(self.given, fitted=True)
+        return recognise(self.folder, self.name, self.given, fitted=True)
 
     def problems(self) -> Iterator[str]:
         yield from name_problems(self.name)
@@ -121,7 +122,7 @@ class Fitted(Entrant):
         return self._ask(data, test.features())
 
     def require_frozen(self, frozen: RoundCell, data: Data) -> None:
-        if canonical(frozen.cell.params) != canonical([self._params()]):
+        if not self.identity.defaults.same(frozen.cell.params, [self._params()]):
             raise SealedError(
                 f'Model "{self.name}" was frozen with {frozen.cell.params[0]}, and has since '
                 f"chosen {self._params()}. Give the frozen fit, or go on as exploratory work with "

@@ -9,7 +9,7 @@ import pandas as pd
 from protocol.core._notes import Note
 from protocol.report import Content
 from protocol.sealing import Design, Folder, Sealed, read_table
-from protocol.sealing._events import Export, Json, Outcome, Reopen, Replicate, Seal
+from protocol.sealing._events import Event, Export, Json, Outcome, Reopen, Replicate, Seal, Tuned
 from protocol.study.record._rounds import (
     Round,
     RoundCell,
@@ -150,8 +150,20 @@ def _about(folder: Folder, opened: Round, results: Outcome, cells: list[RoundCel
         "receipt": opened.freeze.receipt,
         "passphrase": folder.has_passphrase,
         "versions": results.versions,
+        **_tuning_versions(entries[:later], cells, results.versions),
         "timeline": timeline(entries[:later] + [e for e in entries[later:] if e.event == "export"]),
     }
+
+
+def _tuning_versions(entries: list[Event], cells: list[RoundCell], opening: Json) -> Json:
+    """Return the versions that cells were tuned with, by library, if any is not the `opening`'s."""
+    tuned = {key: entry for entry in entries if isinstance(entry, Tuned) for key in entry.choices}
+    found: dict[str, dict[str, None]] = {}
+    for each in cells:
+        for name, version in tuned.get(each.tuning.case or "", each.round.freeze).versions.items():
+            if version != opening.get(name, version):
+                found.setdefault(name, {})[version] = None
+    return {"tuning_versions": {name: list(it) for name, it in found.items()}} if found else {}
 
 
 def _round_notes(folder: Folder, opened: Round) -> Iterator[Note]:

@@ -134,7 +134,8 @@ class Steps:
         self.folder.ledger.refresh()
         for dataset in self.datasets:
             dataset.match(self.folder, self.vault, self.settings)
-        self.entrants = {name: replace(each) for name, each in self.entrants.items()}
+        self.folder.ledger.identities, self.folder.ledger.versions = {}, {}
+        self.entrants = {k: replace(it, folder=self.folder) for k, it in self.entrants.items()}
 
     @contextmanager
     def _writing(self) -> Iterator[Workers]:

@@ -8,6 +8,7 @@ from protocol.report._progress import progress_bar
 from protocol.sealing import Folder, Sealed, Vault, read_table
 from protocol.sealing._events import Chosen
 from protocol.search import Workers
+from protocol.study.identity._versions import version_changes
 from protocol.study.plan._cases import Case
 from protocol.study.plan._outer_splits import Data
 from protocol.study.plan._settings import Settings
@@ -24,7 +25,8 @@ def refit(folder: Folder, vault: Vault, n_jobs: int | None, findings: Findings) 
     vault.unlock()
     cells: dict[str, tuple[str, Case, Chosen]] = {}  # by the file of their predictions
     for each in opened:
-        plan, (entrants, others) = each.frozen.plan, stored_models(folder, each)
+        plan, (entrants, others, problems) = each.frozen.plan, stored_models(folder, each)
+        findings.problems += [problem for problem in problems if problem not in findings.problems]
         if others:
             names = ", ".join(others)
             findings.skipped.append(f"Not rerun, as they were fitted elsewhere: {names}.")
@@ -41,24 +43,32 @@ def refit(folder: Folder, vault: Vault, n_jobs: int | None, findings: Findings) 
             if it.cell.model in entrants and it.scored and it.scored.holds:
                 case = Case(data[it.cell.dataset], entrants[it.cell.model])
                 cells.setdefault(it.scored.file, (it.scored.file, case, it.cell))
-    counts: dict[str, tuple[int, int]] = {}
+    counts: list[tuple[int, int]] = []
 
     def compare(file: str, table: pd.DataFrame | str, converged: bool) -> None:
-        before = read_table(folder.checked(file))
-        counts[file] = (
-            len(before),
-            len(before) if isinstance(table, str) else _differing(before, table),
-        )
+        before, cell = read_table(folder.checked(file)), cells[file][2]
+        where = f'"{cell.model}" on "{cell.dataset}"'
+        if isinstance(table, str):
+            findings.problems.append(f"{where} could not be fitted again: {table}")
+            return
+        counts.append((len(before), differing := _differing(before, table)))
+        if differing:
+            findings.problems.append(
+                f"{where}: {differing:,} of {len(before):,} predictions differ."
+            )
 
+    known = len(findings.problems)
     with progress_bar("Refitting") as progress, Workers(n_jobs, progress=progress) as workers:
         predict_cells(cells.values(), (), vault, workers, compare)
-    for file, _, cell in cells.values():
-        if (found := counts[file])[1]:
-            where = f'"{cell.model}" on "{cell.dataset}"'
-            findings.problems.append(f"{where}: {found[1]:,} of {found[0]:,} predictions differ.")
-    total, differing = (sum(each[side] for each in counts.values()) for side in (0, 1))
+    findings.problems[known:] = sorted(findings.problems[known:])
+    total, differing = (sum(each[side] for each in counts) for side in (0, 1))
     outcome = f"Rerun: {differing:,} of {total:,} predictions differ."
-    (findings.problems if differing else findings.passed).append(outcome)
+    if total or not findings.problems:
+        (findings.problems if differing else findings.passed).append(outcome)
+    steps = (step for each in opened for step in (each.freeze, each.results) if step)
+    changes = dict.fromkeys(version_changes(step.versions) for step in steps)
+    if findings.problems and (text := "; ".join(filter(None, changes))):
+        findings.problems.append(f"The likely cause is that the study had other versions: {text}.")
 
 
 def _differing(before: pd.DataFrame, now: pd.DataFrame) -> int:

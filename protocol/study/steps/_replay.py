@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 from protocol.errors import SealedError
 from protocol.sealing import Folder
 from protocol.sealing._events import Json, PlanRecord
+from protocol.study.identity._identity import edited_code
+from protocol.study.identity._versions import version_changes
 from protocol.study.plan._settings import Settings
 from protocol.study.record._rounds import Round, current_round, rounds_of
 
@@ -39,9 +41,23 @@ def refusal(folder: Folder, plan: PlanRecord) -> SealedError:
     return SealedError(
         f"The study in {folder.name} was {'opened' if last.open else 'frozen'} on "
         f"{(last.open or last.freeze).time[:10]}, and the plan has changed since: {changes}.\n"
+        f"{''.join(_causes(folder, last, plan))}To go on as planned, undoing the edit is enough.\n"
         f'To go on as exploratory work: protocol reopen {folder.name} --reason "..." '
         f'or, in Python, reopen("..."){fresh}.'
     )
+
+
+def _causes(folder: Folder, frozen: Round, plan: PlanRecord) -> Iterator[str]:
+    """Yield a line on the edited code of each model, and one on the upgrades that may matter."""
+    before, ledger = frozen.frozen.plan.models, folder.ledger
+    changed = [k for k in ledger.identities if k in before and k in plan.models]
+    changed = [name for name in changed if plan.models[name] != before[name]]
+    for name in changed:
+        if plan.models[name]["source"] != before[name].get("source"):
+            parts = edited_code(frozen.freeze.identities.get(name), ledger.identities[name])
+            yield f'The code of model "{name}" differs in: {", ".join(parts) or "its source"}.\n'
+    if changed and (upgrades := version_changes(frozen.freeze.versions)):
+        yield f"If you made no edit, go back to the versions of that day: {upgrades}.\n"
 
 
 def differences(frozen: PlanRecord, plan: PlanRecord) -> Iterator[str]:

@@ -11,7 +11,7 @@ from protocol.core._classes import Classes
 from protocol.core._notes import Note
 from protocol.core._rows import Container, Sample, plain_labels
 from protocol.data import Dataset, read_dataset
-from protocol.errors import InputError, SealedError
+from protocol.errors import InputError, SealedError, refuse
 from protocol.sealing import Folder, LabelledRows, Profile, Sealed, Source, Vault, loose_row_hashes
 from protocol.sealing._events import Replicate
 from protocol.study._results import Results
@@ -36,7 +36,8 @@ def replication(
         raise InputError(f"The study in {folder.name} has no results to replicate. Open it first.")
     if out.resolve() == folder.path.resolve():
         raise InputError("A replication is a study of its own. Give --out a new folder.")
-    entrants, others = stored_models(folder, opened)
+    entrants, others, problems = stored_models(folder, opened)
+    refuse(problems)
     if others:
         raise InputError(
             f"These models were fitted outside the study, so it cannot fit them again: "

@@ -3,16 +3,24 @@
 Loading one runs code from the study's folder. Only `verify --rerun` and `replicate` do that.
 """
 
+import inspect
 import pickle
-from collections.abc import Iterable
+import platform
+import warnings
+from collections.abc import Iterable, Iterator
+
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import InconsistentVersionWarning
 
 from protocol._version import FORMAT_VERSION
-from protocol.errors import InputError
 from protocol.sealing import Folder, digest, require_known_format
 from protocol.sealing._events import Digests, Json
 from protocol.search import Model, Packer
+from protocol.study.identity._defaults import former_defaults
+from protocol.study.identity._reader import describe, library_defaults, name_of
+from protocol.study.identity._versions import version_changes
 from protocol.study.plan._entrants import Baseline, Entrant, Estimator
-from protocol.study.record._rounds import Round
+from protocol.study.record._rounds import Round, rounds_of
 
 
 def store_models(folder: Folder, entrants: Iterable[Entrant]) -> Digests:
@@ -32,33 +40,75 @@ def store_models(folder: Folder, entrants: Iterable[Entrant]) -> Digests:
     return files
 
 
-def stored_models(folder: Folder, frozen: Round) -> tuple[dict[str, Entrant], list[str]]:
-    """Return the round's models that can be fitted again, in order, and the names of the rest."""
+def stored_models(folder: Folder, frozen: Round) -> tuple[dict[str, Entrant], list[str], list[str]]:
+    """Return the round's models that can be fitted again, in order.
+
+    Then come the names of those that were not stored, and why any others cannot be loaded.
+    """
     entrants: dict[str, Entrant] = {}
-    others = []
+    others, problems = [], []
     for name in (model["name"] for model in frozen.freeze.models):
         record = frozen.frozen.plan.models[name]
         if "baseline" in record:
             entrants[name] = Baseline(name)
-        elif (file := _file(name, record)) in folder.recorded():
-            entrants[name] = Estimator(name, _load(folder, name, file, record))
-        else:
+        elif (file := _file(name, record)) not in folder.recorded():
             others.append(name)
-    return entrants, others
+        else:
+            try:
+                entrants[name] = Estimator(name, _load(folder, name, file, record), folder=folder)
+            except _Unloadable as error:
+                problems.append(f'The stored model "{name}" cannot run here: {error}')
+    return entrants, others, problems
+
+
+class _Unloadable(Exception):
+    pass
 
 
 def _load(folder: Folder, name: str, file: str, record: Json) -> Model:
     path = folder.checked(file)
     stored = pickle.loads(path.read_bytes())
     require_known_format(stored.get("format_version"), path)
+    freeze = next(it.freeze for it in rounds_of(folder) if file in it.freeze.private_files)
+    then = freeze.versions
+    python = then["python"].split(".")[:2]
+    # Another Python would load the bytecode, and then crash or compute something else.
+    if b"CodeType" in stored["model"] and python != list(platform.python_version_tuple()[:2]):
+        raise _Unloadable(
+            f"its own code was stored for Python {then['python']}, and this is Python "
+            f"{platform.python_version()}. Use Python {'.'.join(python)}."
+        )
     try:
-        estimator, space = pickle.loads(stored["model"])
+        with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
+            estimator, space = pickle.loads(stored["model"])
     except Exception as error:
-        raise InputError(
-            f'The stored model "{name}" cannot be loaded ({type(error).__name__}: {error}). Use '
-            "the versions of Python and the libraries that `protocol status` lists."
+        changes = version_changes(then) or "see `protocol status`"
+        raise _Unloadable(
+            f"{type(error).__name__}: {error}. Use the versions that it was stored with: {changes}."
         ) from error
+    known = freeze.identities[name].defaults if name in freeze.identities else {}
+    for each in _estimators([estimator, space], set()):
+        owner = type(each)
+        former = known.get(name_of(owner)) or former_defaults(owner, then["scikit-learn"])
+        # What was at its default, or did not exist yet, takes the default of today's library.
+        for key, default in library_defaults(owner).items():
+            was_default = key in former and describe(vars(each).get(key)) == former[key] != default
+            parameter = inspect.signature(owner).parameters.get(key)
+            if parameter and (was_default or not hasattr(each, key)):
+                setattr(each, key, parameter.default)
     return Model(name, estimator, space, bool(record["preprocess"]))
+
+
+def _estimators(value: object, seen: set[int]) -> Iterator[BaseEstimator]:
+    if id(value) in seen:
+        return
+    seen.add(id(value))
+    if isinstance(value, BaseEstimator):
+        yield value
+        value = vars(value)
+    if isinstance(value, dict | list | tuple):
+        for member in list(value.values() if isinstance(value, dict) else value):
+            yield from _estimators(member, seen)
 
 
 def _file(name: str, record: Json) -> str:

@@ -88,7 +88,7 @@ def test_an_edit_to_a_notebook_class_or_to_what_it_uses_changes_it(edit):
     assert record(in_cell(CELL.replace(*edit))) != record(in_cell(CELL))
 
 
-def test_identity_is_steady_across_processes_and_follows_the_whole_local_package(tmp_path):
+def test_identity_is_steady_across_processes_and_follows_the_local_imports(tmp_path):
     def identities(place, inner, blank_lines):
         for name, text in {
             "lab/__init__.py": "",
@@ -114,7 +114,8 @@ def test_identity_is_steady_across_processes_and_follows_the_whole_local_package
 
     first = identities("here", {}, 0)
     assert first == identities("there", {"neighbour.py": "y = 1\r\n"}, 3)
-    assert len(set(first)) == 4
+    script_class, local, after_unused, after_imported = first
+    assert script_class != local == after_unused != after_imported
 
 
 SCRIPT = """
