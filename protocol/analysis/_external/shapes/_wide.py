@@ -34,7 +34,7 @@ def _beside_scores(table: ResultTable, filled: list[str]) -> list[str]:
     if not (models := model_columns(table)):
         return found
     usual = scores[models].abs().median().median()
-    statistics = scores[models].agg(["mean", "median", "min", "max"], axis=1)
+    statistics = scores[models].dropna(how="all").agg(["mean", "median", "min", "max"], axis=1)
     fractions = (scores[models] % 1 > 0).any(axis=None)
     for name, own in scores.drop(columns=found).items():
         size, counts = own.abs().median(), fractions and (own.dropna() % 1 == 0).all()
