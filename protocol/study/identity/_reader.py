@@ -294,7 +294,7 @@ class Reader:
             if "__file__" in function.__globals__:
                 place = PurePath(function.__code__.co_filename).name
                 self.places |= dict.fromkeys([title, title.partition(".")[0], *used.values], place)
-            self._imported |= used.imports
+            self._imported |= used.imports | {each.partition(".")[0] for each in used.imports}
             self._changed |= used.changed
             defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
             self._outer += [("default", each, None) for each in defaults]
@@ -333,11 +333,10 @@ class Reader:
 def _mentioned(module: str, names: set[str]) -> Iterator[str]:
     """Yield a module, and those below it that a script's function may reach by these names."""
     yield module
-    if is_local(module) and hasattr(sys.modules.get(module, ModuleType), "__path__"):
-        for name in names:
-            yield from _mentioned(f"{module}.{name}", names)
-    elif module not in sys.modules:
-        yield from (f"{module}.{name}" for name in names)
+    for root in local_roots(module):
+        for path in sorted(root.joinpath(*module.split(".")[1:]).glob("*")):
+            if (name := path.name.partition(".")[0]) in names:
+                yield from _mentioned(f"{module}.{name}", names)
 
 
 def _is_generated(owner: type, name: str, member: object) -> bool:

@@ -176,6 +176,19 @@ def test_a_scripts_docstrings_change_nothing_and_its_settings_do(tmp_path):
         assert identify(from_script(tmp_path, SCRIPT.replace(*edit))).code != before.code
 
 
+def test_what_a_script_imports_late_counts_whether_or_not_it_is_loaded_yet(load, tmp_path):
+    text = SCRIPT.replace('"""Fit."""', "import lab.parts; lab.parts.scale.scaled(X)")
+    records = []
+    for files, module in [
+        (LAB, "json"),
+        (edited(LAB, "lab/plots.py", "1", "2"), "lab.model"),
+        (edited(LAB, "lab/parts/scale.py", "2", "3"), "json"),
+    ]:
+        load(files, module)
+        records.append(identify(from_script(tmp_path, text)).record)
+    assert records[0] == records[1] != records[2]
+
+
 def test_a_refusal_names_the_file_and_undoing_the_edit_is_enough(load, tmp_path):
     def study(files):
         return study_of(tmp_path / "study", {"m": load(files).M()})
