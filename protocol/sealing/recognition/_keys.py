@@ -6,6 +6,8 @@ or by their place between the column's extremes, which no rescaling changes.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +38,7 @@ KEY = np.dtype(
 Keys = NDArray[np.void]
 
 PROBES = 12  # the first keys of each view, by which the history is searched
+_PROBES_NEEDED = 4
 _TEST_KEYS, _OTHER_KEYS = 80, 32
 _CELLS, _FEWEST_COLUMNS, _MOST_COLUMNS = 1 << 18, 4, 128
 _PAIRED_CELLS = 1 << 16
@@ -74,7 +77,6 @@ class RowKeys:
         new[:, 1:] = self._sorted[:, 1:] != self._sorted[:, :-1]
         self._distinct, self._sizes = self._sorted[new], new.sum(axis=1)
         self._once = (new & np.roll(new, -1, axis=1)).sum(axis=1)
-        self._echoes: dict[int, float] = {}
 
     def sketch(self, tested: NDArray[np.bool_]) -> Keys:
         """Return the keys of a sample of the rows, in the views that tell most rows apart."""
@@ -89,7 +91,14 @@ class RowKeys:
         probe, found = equal_pairs(probes.ravel(), self._distinct)
         views = np.searchsorted(np.cumsum(self._sizes), found, "right")
         pairs, hits = np.unique(probe // PROBES * len(self._views) + views, return_counts=True)
-        return (divmod(pair, len(self._views)) for pair in pairs[hits >= 3].tolist())
+        pairs, hits = pairs[hits >= _PROBES_NEEDED], hits[hits >= _PROBES_NEEDED]
+        if len(pairs):
+            views = pairs % len(self._views)
+            echoes, telling = self._echoes[views], 4 * self._sizes[views] >= self._sizes[0]
+            possible = telling & (echoes ** (_TEST_KEYS + _OTHER_KEYS) <= 2**-ENOUGH)
+            needed = _PROBES_NEEDED + np.floor(echoes * (PROBES - _PROBES_NEEDED))
+            pairs = pairs[possible & (hits >= needed)]
+        return (divmod(pair, len(self._views)) for pair in pairs.tolist())
 
     def holds(self, keys: Keys, view: int) -> bool:
         """Tell whether a view holds most of the test rows behind one view of a sketch."""
@@ -102,19 +111,19 @@ class RowKeys:
             (now[once] > 0, tested[once], float(keys["rate"][0]) * rows),
             (now == keys["count"], tested, SAME_COUNT),
         ]
-        return (
-            any(_beyond_chance(*test) for test in tests)
-            and _same_labels(keys["label"], self._labels_of(view, keys["token"]))
-            and any(_beyond_chance(*test[:2], max(test[2], self._echo(view))) for test in tests)
-        )
+        return any(
+            _beyond_chance(hits, among, max(chance, float(self._echoes[view])))
+            for hits, among, chance in tests
+        ) and _same_labels(keys["label"], self._labels_of(view, keys["token"]))
 
-    def _echo(self, view: int) -> float:
-        """Return the share of a view's keys that other rows have in other columns, as with lags."""
-        if view not in self._echoes:
-            keys = self._keys[:, np.linspace(0, len(self._labels) - 1, 200).astype(int)]
-            views = np.bincount(equal_pairs(keys[view], self._distinct)[0])
-            self._echoes[view] = float(np.mean(views > (keys == keys[view]).sum(axis=0)))
-        return self._echoes[view]
+    @cached_property
+    def _echoes(self) -> Matrix:
+        """The share of each view's keys that other rows have in other columns, as with lags."""
+        rows = np.unique(np.linspace(0, len(self._labels) - 1, 100).astype(int))
+        keys = self._keys[:, rows]
+        in_row = keys + (np.arange(len(rows)) << 32)
+        elsewhere = _occurrences(keys, self._distinct) > _occurrences(in_row, in_row)
+        return np.asarray(elsewhere.mean(axis=1))
 
     def _telling_views(self) -> Iterator[int]:
         """Take the narrowest views, on different columns, since an edit spares those most often."""
@@ -153,6 +162,13 @@ class RowKeys:
         labels[token] = found
         labels[token[labels[token] != found]] = _MIXED
         return labels
+
+
+def _occurrences(values: NDArray[Any], among: NDArray[Any]) -> Index:
+    distinct, back = np.unique(values, return_inverse=True)
+    rising = np.sort(among, axis=None)
+    counts = np.searchsorted(rising, distinct, "right") - np.searchsorted(rising, distinct)
+    return counts[back].reshape(values.shape)
 
 
 def _places(values: Matrix) -> Hashes:
