@@ -1,6 +1,7 @@
 """Count, pick and join rows of any container that a user may seal."""
 
 import pickle
+from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
@@ -10,6 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 Index = NDArray[np.intp]
+
+MANY_COLUMNS = 200
 # A frame, a series, an array, a sparse matrix or a list: their libraries share no static type.
 Container: TypeAlias = Any
 
@@ -44,8 +47,45 @@ def is_sparse(rows: Any) -> bool:
     return hasattr(rows, "tocsr") and hasattr(rows, "nnz")
 
 
+def is_plain(dtype: Any) -> bool:
+    """Tell whether this is one of NumPy's usual real or boolean types, which Arrow has too."""
+    return isinstance(dtype, np.dtype) and dtype.char in "?bBhHiIlLqQefd" and dtype.isnative
+
+
 def is_polars(rows: Any) -> bool:
     return type(rows).__module__.partition(".")[0] == "polars"
+
+
+def in_blocks(frame: pd.DataFrame) -> pd.DataFrame:
+    """Copy a wide frame that holds each column apart, as `read_csv` leaves it, into few blocks."""
+    if frame.shape[1] <= MANY_COLUMNS:
+        return frame
+    pair = frame.iloc[:, MANY_COLUMNS - 2 : MANY_COLUMNS]
+    return frame if np.may_share_memory(pair.to_numpy(), pair.to_numpy()) else frame.copy()
+
+
+def many_numbers(frame: pd.DataFrame) -> Iterator[tuple[list[int], NDArray[Any]]]:
+    """Yield the positions and the matrix of each numeric type that has many columns.
+
+    pandas takes longer to hand out one column than NumPy takes to work through it.
+    """
+    by_type: dict[Any, list[int]] = {}
+    for position, dtype in enumerate(frame.dtypes.tolist()):
+        by_type.setdefault(type(dtype), []).append(position)
+    for positions in by_type.values():
+        if len(positions) > MANY_COLUMNS and all(map(is_plain, set(frame.dtypes.iloc[positions]))):
+            whole = len(positions) == frame.shape[1]
+            yield positions, (frame if whole else frame.iloc[:, positions]).to_numpy()
+
+
+def each_column(frame: pd.DataFrame) -> Iterator[Any]:
+    """Yield a frame's columns: as arrays where it has many numbers, and otherwise as series."""
+    arrays = {
+        at: it
+        for where, matrix in many_numbers(frame)
+        for at, it in zip(where, matrix.T, strict=True)
+    }
+    return (arrays[at] if at in arrays else frame.iloc[:, at] for at in range(frame.shape[1]))
 
 
 def plain_labels(y: Any) -> NDArray[Any]:
@@ -130,9 +170,10 @@ def _frame_like(frame: pd.DataFrame, model: pd.DataFrame) -> pd.DataFrame:
 def _form(rows: Any) -> Any:
     """Return what rows have besides their values and index, in terms that can be compared."""
     if hasattr(rows, "columns"):
-        names, types = [*rows.columns, getattr(rows.columns, "names", ())], list(rows.dtypes)
+        names = [*np.asarray(rows.columns, object), getattr(rows.columns, "names", ())]
+        types = list(rows.dtypes)
     else:
         names, types = [getattr(rows, "name", None)], [getattr(rows, "dtype", None)]
     # pandas holds unordered categories equal in any order, although their codes differ.
-    orders = [list(each.categories) for each in types if isinstance(each, pd.CategoricalDtype)]
+    orders = [list(each.categories) for each in types if type(each) is pd.CategoricalDtype]
     return type(rows), list(map(repr, names)), types, orders, getattr(rows, "shape", ())[1:]

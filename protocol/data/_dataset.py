@@ -9,7 +9,7 @@ import pandas as pd
 
 from protocol.core._classes import Classes
 from protocol.core._notes import Note
-from protocol.core._rows import row_count
+from protocol.core._rows import each_column, row_count
 from protocol.data._features import (
     as_frame,
     finite_matrix,
@@ -255,9 +255,8 @@ class Dataset:
         if isinstance(self.X, np.ndarray):
             yield from ((str(position), values) for position, values in enumerate(self.X.T))
         elif isinstance(self.X, pd.DataFrame):
-            for (name, column), kind in zip(self.X.items(), self._kinds, strict=True):
-                if kind != "text":
-                    yield name, column.to_numpy()
+            columns = zip(self.X.columns.tolist(), each_column(self.X), self._kinds, strict=True)
+            yield from ((name, np.asarray(it)) for name, it, kind in columns if kind != "text")
 
 
 def resolved(roles: Roles, table: Table) -> Roles:
@@ -302,7 +301,7 @@ def _part(X: Any, y: Any, source: str) -> Part:
     table = Table(source, {})
     if isinstance(features, pd.DataFrame):
         table = frame_table(features, source)
-        if isinstance(y, pd.Series) and _is_shuffled(features.index, y.index) and features is X:
+        if isinstance(X, pd.DataFrame) and isinstance(y, pd.Series) and _is_shuffled(X, y):
             message = (
                 "X and y have the same index in another order. Rows were paired by position; "
                 "to pair them by index, pass y.loc[X.index]."
@@ -316,7 +315,8 @@ def _is_flat(X: Any) -> bool:
     return not is_frame and np.ndim(X[:1]) == 1
 
 
-def _is_shuffled(first: Any, second: Any) -> bool:
+def _is_shuffled(X: pd.DataFrame, y: pd.Series) -> bool:
+    first, second = X.index, y.index
     return not first.equals(second) and first.is_unique and bool(first.isin(second).all())
 
 

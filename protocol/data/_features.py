@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from protocol.core._notes import Note
+from protocol.core._rows import MANY_COLUMNS
 from protocol.data.columns._frames import is_sparse
 from protocol.data.columns._kinds import ColumnConverter
 from protocol.data.columns._table import (
@@ -58,6 +59,7 @@ def match_columns(test: Table, table: Table, notes: list[Note]) -> None:
             message = "Only one of the two files has a header, so columns were matched by position."
             notes.append(Note("test-columns", message))
         test.columns = dict(zip(table.columns, test.columns.values(), strict=True))
+        test.finite = set()
         return
     new = {found: name for name in table.columns if (found := test.match(name))}
     new |= {name: name for name in test.columns if name in table.columns}
@@ -65,6 +67,7 @@ def match_columns(test: Table, table: Table, notes: list[Note]) -> None:
         message = f"Only the test set has the columns {listed(extra)}; they were left out."
         notes.append(Note("test-columns", message))
     test.columns = {name: test.columns[old] for old, name in new.items()}
+    test.finite = {new[old] for old in test.finite if old in new}
 
 
 def match_matrices(tables: list[Table]) -> None:
@@ -107,9 +110,10 @@ def type_features(
             f"{tables[-1].source} lacks the columns {listed(lacking)} of {tables[0].source}. "
             "Columns are matched by name; add them there, or list them in `drop`."
         )
-    parts: list[dict[str, Array]] = [{} for _ in tables]
-    kinds = []
-    for name in names:
+    parts = [{name: table.columns[name] for name in names} for table in tables]
+    kinds = dict.fromkeys(names, "numeric")
+    ready = set.intersection(*(table.finite for table in tables)).difference(stated)
+    for name in (name for name in names if name not in ready or converter.dialect.missing):
         pieces = [table.columns[name] for table in tables]
         nominal = any(name in table.nominal for table in tables)
         kind = stated.get(name, "categorical" if nominal else None)
@@ -121,15 +125,15 @@ def type_features(
             typed, kind = [column.values for column in columns], columns[0].kind
         for part, values in zip(parts, typed, strict=False):
             part[name] = values
-        kinds.append(kind)
-    return Features(parts, tuple(kinds))
+        kinds[name] = kind
+    return Features(parts, tuple(kinds.values()))
 
 
 def as_frame(columns: dict[str, Array], table: Table, original: Any) -> Any:
     """Return typed columns as a frame that shares what it can with the caller's `original`."""
     if (
         original is not None
-        and list(map(str, original.columns)) == list(columns)
+        and list(map(str, original.columns.tolist())) == list(columns)
         and all(values is table.columns[name] for name, values in columns.items())
         and all(isinstance(each, np.dtype) and each.kind != "O" for each in original.dtypes)
     ):
@@ -143,7 +147,8 @@ def as_frame(columns: dict[str, Array], table: Table, original: Any) -> Any:
     }
     # pandas is slow on many separate columns, and some of Arrow's cannot be written to.
     shared = len(columns) < 100 and all(values.flags.writeable for values in columns.values())
-    return pd.DataFrame(series, copy=original is None and not shared)
+    wide = len(columns) > MANY_COLUMNS
+    return pd.DataFrame(series, copy=wide or (original is None and not shared))
 
 
 def finite_matrix(matrix: Any, notes: list[Note]) -> Any:

@@ -1,7 +1,8 @@
 """Notes on columns that would flatter a model: ids, and copies of the target."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,12 @@ from protocol.data.columns._table import Array, listed
 
 _SAMPLE = 2000
 _REPEAT_SAMPLE = 100_000
+_SIFTED_CELLS = 20_000
+_COPY_ERRORS = 0.02  # as a share of the errors of guessing
 _ID_WORDS = {"id", "ids", "uid", "uuid", "guid", "identifier", "identif", "index", "idx", "mrn"}
 _ENTITIES = {"patient", "subject", "speaker", "participant", "user", "person", "customer", "donor"}
 _NUMBERINGS = {"number", "no", "nr", "num", "code", "name", "key"}
+_NUMBERED_ENTITIES = {each + end for each in _ENTITIES for end in ("", "id", *_NUMBERINGS)}
 _CODE = re.compile(r"[A-Za-z]{1,10}[-_ ]?\d{2,}")
 
 _MESSAGES = {
@@ -36,7 +40,7 @@ def suspect_notes(
     classes = int(codes.max()) + 1
     rows = np.unique(np.linspace(0, len(codes) - 1, min(len(codes), _SAMPLE)).astype(int))
     found: dict[str, list[str]] = {code: [] for code in _MESSAGES}
-    for position, (name, values) in enumerate(columns):
+    for position, name, values in _sifted(columns, codes):
         if _copies(values[rows], codes[rows], classes) and _copies(values, codes, classes):
             found["target-copy"].append(name)
         elif code := _as_id(name, position, values):
@@ -46,6 +50,29 @@ def suspect_notes(
         for code, names in found.items()
         if names
     ]
+
+
+def _sifted(columns: Iterable[tuple[str, Array]], codes: Array) -> Iterator[tuple[int, str, Array]]:
+    """Leave out, many at a time, the numeric columns that their first rows clear."""
+    counts, numbered = np.bincount(codes), enumerate(columns)
+    errors = _COPY_ERRORS * (len(codes) - counts.max())
+    while batch := list(islice(numbered, _SIFTED_CELLS // min(len(codes), _SAMPLE))):
+        heads = np.zeros((len(batch), min(len(codes), _SAMPLE)))
+        for head, (_, (_, values)) in zip(heads, batch, strict=True):
+            if values.dtype.kind in "biuf":
+                head[:] = values[:_SAMPLE]
+        order = np.argsort(heads, axis=1)
+        rising, labels = np.take_along_axis(heads, order, axis=1), codes[order]
+        tied = (rising[:, 1:] == rising[:, :-1]) | np.isnan(rising[:, :-1])
+        few = (~tied).sum(axis=1) < 2 * len(counts)
+        # Each row that goes against its value's class makes at most two neighbours differ.
+        may_copy = few & ((tied & (labels[:, 1:] != labels[:, :-1])).sum(axis=1) <= 2 * errors)
+        whole = (np.floor(heads) < heads).sum(axis=1) == 0
+        repeats = (rising[:, 1:] == rising[:, :-1]).sum(axis=1)
+        for at, (position, (name, values)) in enumerate(batch):
+            may_be_id = whole[at] and (position <= 2 or not repeats[at] or _is_named_as_id(name))
+            if may_copy[at] or may_be_id or values.dtype.kind not in "biuf":
+                yield position, name, values
 
 
 def _subject(names: list[str]) -> str:
@@ -61,7 +88,7 @@ def _copies(values: Array, labels: Array, classes: int) -> bool:
     right = np.zeros(len(levels), dtype=int)
     np.maximum.at(right, pairs // classes, counts)
     errors_of_guessing = len(labels) - np.bincount(labels).max()
-    return bool(len(labels) - right.sum() <= 0.02 * errors_of_guessing)
+    return bool(len(labels) - right.sum() <= _COPY_ERRORS * errors_of_guessing)
 
 
 def _as_id(name: str, position: int, values: Array) -> str | None:
@@ -85,10 +112,7 @@ def _is_named_as_id(name: str) -> bool:
     words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
     if not words or words[-1] == "index":  # the body mass index is none
         return words == ["index"]
-    joined = "".join(words)
-    return bool(_ID_WORDS & {words[0], words[-1]}) or any(
-        joined == entity + ending for entity in _ENTITIES for ending in ("", "id", *_NUMBERINGS)
-    )
+    return bool(_ID_WORDS & {words[0], words[-1]}) or "".join(words) in _NUMBERED_ENTITIES
 
 
 def _looks_like_id(head: Array, distinct: int, position: int) -> bool:

@@ -125,7 +125,7 @@ def _blocks(table: Any, loose: bool) -> Iterator[tuple[slice, NDArray[np.intp], 
         yield from _number_blocks(table, np.arange(table.shape[1]), loose)
         return
     plain = plain_numbers(table)
-    numeric, step = np.flatnonzero(plain), max(1, _BLOCK_CELLS // max(1, len(table)))
+    numeric, step = np.flatnonzero(plain), max(1, 16 * _BLOCK_CELLS // max(1, len(table)))
     for start in range(0, len(numeric), step):
         columns = numeric[start : start + step]
         yield from _number_blocks(table.iloc[:, columns].to_numpy(np.float64), columns, loose)

@@ -20,6 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MaxAbsScaler, OneHotEncoder, StandardScaler
 from sklearn.utils import get_tags
 
+from protocol.core._rows import MANY_COLUMNS
 from protocol.search._model import Model
 
 # Picks rows by position. Each call may map the data anew, so that no page stays in memory.
@@ -85,12 +86,18 @@ def _transformer(how: str, kinds: tuple[str, ...], X: Any, n_rows: int) -> Any:
         return _for_numbers()
     if kinds == ("text",) and how == "sparse":
         return _for_text(None)
+    # scikit-learn looks each name up in a list, and checks a frame column by column. Positions
+    # stand for the same names when the fitted transformer is given a frame.
+    wide = len(kinds) > MANY_COLUMNS
+    names = range(len(kinds)) if wide else X.columns
+    as_array = [FunctionTransformer(np.asarray, feature_names_out="one-to-one")] if wide else []
     numeric, categorical, texts = (
-        [name for name, kind in zip(X.columns, kinds, strict=True) if kind == wanted]
+        [name for name, kind in zip(names, kinds, strict=True) if kind == wanted]
         for wanted in ("numeric", "categorical", "text")
     )
     width = _DENSE_CELLS // n_rows
-    parts = [("numeric", _for_numbers(), numeric)] if numeric else []
+    numbers = slice(0, len(kinds)) if wide and len(numeric) == len(kinds) else numeric
+    parts: list[Any] = [("numeric", _for_numbers(*as_array), numbers)] if numeric else []
     if categorical:
         encoder = OneHotEncoder(
             handle_unknown="infrequent_if_exist",
@@ -104,9 +111,9 @@ def _transformer(how: str, kinds: tuple[str, ...], X: Any, n_rows: int) -> Any:
     return ColumnTransformer(parts, sparse_threshold=1.0 if how == "sparse" else 0.0)
 
 
-def _for_numbers() -> Any:
+def _for_numbers(*first: Any) -> Any:
     imputer = SimpleImputer(strategy="median", keep_empty_features=True)
-    return make_pipeline(imputer, StandardScaler())
+    return make_pipeline(*first, imputer, StandardScaler())
 
 
 def _for_sparse(how: str, n_rows: int, n_columns: int, dtype: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import re
 import tracemalloc
 from decimal import Decimal
 
@@ -146,3 +147,20 @@ def test_labels_in_another_order_than_the_rows_get_a_note():
 def test_unusable_data_is_refused(X, options, message):
     with pytest.raises(InputError, match=message):
         Dataset(X, Y, **options)
+
+
+def test_a_wide_frame_is_read_as_a_narrow_one():
+    draw, y = np.random.default_rng(0), np.arange(100) % 2
+    columns = {f"gene {at}": draw.integers(3, size=100) for at in range(300)}
+    columns |= {"leak": y * 5, "patient_id": np.arange(100) // 4, "row": draw.permutation(100)}
+    columns |= {f"level {at}": draw.normal(size=100) for at in range(300)}
+    columns |= {"nearly": np.where(y, np.nan, np.r_[np.nan, np.ones(99)]), "town": ["a", "b"] * 50}
+    frame = pd.concat({name: pd.Series(values) for name, values in columns.items()}, axis=1)
+    data = Dataset(frame, y)
+    pd.testing.assert_frame_equal(data.X.iloc[:, :-1], frame.iloc[:, :-1])
+    named = {note.code: re.findall(r'"(.+?)"', note.message) for note in data.notes}
+    assert named == {
+        "target-copy": ["leak", "nearly", "town"],
+        "possible-groups": ["patient_id"],
+        "id-column": ["row"],
+    }

@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import scale
 
 from protocol.data import Dataset
 from protocol.search import Fit, Model, Rows, Workers, fitted_model
+from protocol.search._preprocess import fit_preprocessing
 from tests.search.samples import results_of
 
 Y = np.arange(40) % 2
@@ -79,3 +81,14 @@ def test_a_date_is_refused_and_not_read_as_microseconds():
 def test_a_sparse_matrix_of_any_type_is_fitted_as_its_numbers(dtype):
     X = sparse.csr_matrix(NOISE > 0.5)
     assert np.array_equal(fitted(X.astype(dtype))[1], fitted(X.astype(float))[1])
+
+
+@pytest.mark.parametrize("categories", [0, 1])
+def test_a_wide_frame_is_preprocessed_by_the_names_of_its_columns(categories):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 300))).add_prefix("gene ")
+    expected, kinds = scale(X), ("categorical",) * categories + ("numeric",) * 300
+    if categories:
+        X.insert(0, "town", "a")
+    fitted, Z = fit_preprocessing("dense", kinds, X.take, np.arange(30))
+    np.testing.assert_allclose(Z[:, :300], expected)
+    np.testing.assert_array_equal(fitted.transform(X.iloc[:, ::-1]), Z)

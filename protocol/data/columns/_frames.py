@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from protocol.core._notes import Note
+from protocol.core._rows import each_column, in_blocks, many_numbers
 from protocol.data.columns._limits import COLUMNS
 from protocol.data.columns._table import TEXT, Table, Values, unique_names
 from protocol.errors import InputError
@@ -23,7 +24,7 @@ def as_features(X: Any, what: str) -> Any:
         return _checked_matrix(X.tocsr() if X.ndim == 2 else X, what)
     X = _as_pandas(X)
     if isinstance(X, pd.DataFrame):
-        return X
+        return in_blocks(X)
     if isinstance(X, str | bytes) or not hasattr(X, "__len__"):
         raise InputError(
             f"{what} must be a data frame, an array, a sparse matrix or a list of texts, not "
@@ -53,12 +54,16 @@ def frame_table(frame: Any, source: str) -> Table:
     """Return a frame's columns; plain numeric ones are not copied."""
     COLUMNS.check(frame.shape[1], source)
     notes: list[Note] = []
-    names = unique_names([str(name) for name in frame.columns], notes)
+    names = unique_names([str(name) for name in frame.columns.tolist()], notes)
     table = Table(source, {}, notes=notes)
-    for name, (_, column) in zip(names, frame.items(), strict=True):
+    for name, column in zip(names, each_column(frame), strict=True):
         table.columns[name] = values_of(column, f'Column "{name}" of {source}')
         if _is_categorical(column.dtype):
             table.nominal.add(name)
+    for positions, matrix in many_numbers(frame):
+        if matrix.dtype != bool:
+            finite = np.compress(np.isfinite(matrix).all(axis=0), positions)
+            table.finite.update(names[position] for position in finite.tolist())
     return table
 
 
@@ -82,7 +87,7 @@ def values_of(column: Any, what: str) -> Values:
     """Return a Series of any type as NumPy numbers or dates, or as Arrow text."""
     dtype = column.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "biufM":
-        return column.to_numpy()
+        return np.asarray(column)
     if dtype.kind == "c":
         raise InputError(f"{what} holds complex numbers. Split them into two real columns.")
     if dtype.kind == "m":

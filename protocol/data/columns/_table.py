@@ -33,6 +33,7 @@ class Table:
     columns: dict[str, Values]
     untyped: bool = False  # its text may be numbers, padding or marks of missing values
     nominal: set[str] = field(default_factory=set)  # declared to be categories
+    finite: set[str] = field(default_factory=set)  # known to be finite numbers, ready for use
     named: bool = True  # the source names its columns
     index: str | None = None  # a column that the source leaves unnamed, in front
     separator: str | None = None

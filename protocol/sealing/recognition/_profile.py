@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from protocol.sealing._fingerprint import loose_cell_hashes, loose_row_hashes
+from protocol.sealing._fingerprint import as_table, loose_cell_hashes, loose_row_hashes
 from protocol.sealing.recognition._chance import Index
 from protocol.sealing.recognition._keys import KEY, PROBES, RowKeys, key_columns
 from protocol.sealing.recognition._runs import STRETCH, LabelRuns
@@ -51,7 +51,7 @@ class Profile:
     """Everything in a dataset that may show earlier test rows to be among its own."""
 
     def __init__(self, rows: LabelledRows) -> None:
-        features, labels = zip(*rows.parts, strict=True)
+        features, labels = [as_table(X) for X, _ in rows.parts], [y for _, y in rows.parts]
         count = sum(map(len, labels))
         # Each part is in order already, which a stable sort is quick to see.
         order = np.argsort(

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from protocol.core._rows import is_sparse
-from protocol.sealing._fingerprint import as_table, plain_numbers
+from protocol.sealing._fingerprint import plain_numbers
 from protocol.sealing.recognition._chance import Index
 
 Matrix = NDArray[np.float64]
@@ -66,9 +66,8 @@ def _counters(values: Matrix, gaps: Matrix) -> NDArray[np.bool_]:
     return np.asarray(one_way | evenly_spaced)
 
 
-def leading_columns(parts: Sequence[Any]) -> list[Any]:
+def leading_columns(tables: Sequence[Any]) -> list[Any]:
     """Cut each part to the columns that are read: the first, or a sparse matrix's fullest."""
-    tables = [as_table(part) for part in parts]
     rows, width = sum(each.shape[0] for each in tables), min(each.shape[1] for each in tables)
     chosen = np.arange(min(width, max(_FEWEST_COLUMNS, min(_MOST_COLUMNS, _CELLS // rows))))
     if sparse := [each for each in tables if is_sparse(each)]:

@@ -8,15 +8,11 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from protocol.core._rows import is_plain
 from protocol.sealing.storing._values import from_json, objects, to_json
 
 # A column's type, and whatever else it takes to read it, as JSON.
 Form = dict[str, Any]
-
-
-def is_plain(dtype: Any) -> bool:
-    """Tell whether Arrow has this very type of NumPy's."""
-    return isinstance(dtype, np.dtype) and dtype.char in "?bBhHiIlLqQefd" and dtype.isnative
 
 
 def values_of(column: pd.Series | pd.Index) -> Any:

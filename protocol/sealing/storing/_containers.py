@@ -1,7 +1,6 @@
 """Frames, series, arrays, sparse matrices and lists as one Arrow table each, and back."""
 
 import json
-from collections import defaultdict
 from contextlib import suppress
 from importlib import import_module
 from typing import Any
@@ -11,14 +10,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from protocol.core._rows import is_polars, is_sparse
-from protocol.sealing.storing._columns import Form, from_arrow, is_plain, to_arrow, values_of
+from protocol.core._rows import is_plain, is_polars, is_sparse, many_numbers
+from protocol.sealing.storing._columns import Form, from_arrow, to_arrow, values_of
 from protocol.sealing.storing._first_release import first_release_rows
 from protocol.sealing.storing._values import from_json, index_of, objects, to_json
 
 Layout = dict[str, Any]
-
-_MANY = 200  # more columns of one plain type go into one column of lists, which is much faster
 
 
 def to_table(rows: Any) -> tuple[pa.Table, Layout]:
@@ -63,15 +60,6 @@ def from_file(file: pq.ParquetFile, layout: Layout) -> Any:
     return first_release_rows(table, layout)
 
 
-def by_type(frame: pd.DataFrame) -> tuple[dict[Any, list[int]], list[int]]:
-    """Return the positions of the columns of each plain type, and those of all others."""
-    plain: dict[Any, list[int]] = defaultdict(list)
-    others: list[int] = []
-    for position, dtype in enumerate(frame.dtypes.tolist()):
-        (plain[dtype] if is_plain(dtype) else others).append(position)
-    return plain, others
-
-
 def _read_array(file: pq.ParquetFile, layout: Layout) -> Any:
     array = np.empty(layout["shape"], layout["dtype"])
     flat, start = array.reshape(-1), 0
@@ -97,16 +85,13 @@ def _pandas_to_table(rows: pd.DataFrame | pd.Series) -> tuple[pa.Table, Layout]:
     frame = rows.to_frame(0) if isinstance(rows, pd.Series) else rows
     arrays: dict[str, pa.Array] = {}
     forms: dict[str, Form] = {}
-    plain, single = by_type(frame)
     packed: list[list[int]] = []
-    for positions in plain.values():
-        if len(positions) <= _MANY:
-            single += positions
-            continue
-        cells = pa.array(frame.iloc[:, positions].to_numpy().ravel())
+    for positions, matrix in many_numbers(frame):  # as one column of lists, which is much faster
+        cells = pa.array(matrix.ravel())
         arrays[f"packed {len(packed)}"] = pa.FixedSizeListArray.from_arrays(cells, len(positions))
         packed.append(positions)
-    columns = {str(position): frame.iloc[:, position] for position in sorted(single)}
+    single = sorted(set(range(frame.shape[1])).difference(*packed))
+    columns = {str(position): frame.iloc[:, position] for position in single}
     index = frame.index
     columns |= {f"index {level}": index.get_level_values(level) for level in range(index.nlevels)}
     for name, column in columns.items():

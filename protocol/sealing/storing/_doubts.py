@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from protocol.core._rows import is_polars, is_sparse
-from protocol.sealing.storing._columns import is_plain
-from protocol.sealing.storing._containers import by_type
+from protocol.core._rows import is_plain, is_polars, is_sparse
 
 
 def doubtful_parts(rows: Any) -> Iterator[tuple[str, Any, bool]]:
@@ -33,7 +31,7 @@ def doubtful_parts(rows: Any) -> Iterator[tuple[str, Any, bool]]:
 
 def _pandas_parts(frame: pd.DataFrame) -> Iterator[tuple[str, Any, bool]]:
     tried = set()
-    for position in by_type(frame)[1]:
+    for position in (at for at, dtype in enumerate(frame.dtypes.tolist()) if not is_plain(dtype)):
         column = frame.iloc[:, position].reset_index(drop=True).rename(None)
         new = not isinstance(column.dtype, np.dtype) and column.dtype not in tried
         tried.add(column.dtype)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from protocol.core._rows import Container, Sample, plain_labels, row_count, take
+from protocol.core._rows import Container, Sample, in_blocks, plain_labels, row_count, take
 from protocol.data import Dataset
 from protocol.errors import InputError, suggestion
 from protocol.report._progress import say
@@ -51,7 +51,9 @@ def _sample(X: Container, y: pd.Series, rows: Any, groups: Any) -> Sample:
 
 def _container(rows: Any, name: str) -> Container:
     library = type(rows).__module__.partition(".")[0]
-    if isinstance(rows, list | pd.DataFrame | pd.Series) or library in ("scipy", "polars"):
+    if isinstance(rows, pd.DataFrame):
+        return in_blocks(rows)
+    if isinstance(rows, list | pd.Series) or library in ("scipy", "polars"):
         return rows
     if isinstance(rows, tuple | range):
         return list(rows)
