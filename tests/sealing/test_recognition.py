@@ -82,6 +82,13 @@ def test_windows_of_one_series_are_not_the_same_rows():
     assert not alike((X[dev], y[dev]), (X[test], y[test]))
 
 
+def test_two_writers_of_one_form_are_not_the_same_rows():
+    X, y = CASES["bundled"]("digits")
+    assert y[:60].tolist() == y[256:316].tolist()
+    assert not alike((X[:130], y[:130]), (X[256:386], y[256:386]))
+    assert alike((X[:130], y[:130]), (X[:130] @ np.ones((64, 1)), y[:130]))
+
+
 def test_one_grid_with_other_labels_is_other_data():
     grid = np.indices((4, 4, 4, 4)).reshape(4, -1).T
     assert not alike((grid, grid[:, 0] == grid[:, 1]), (grid, grid[:, 2] > 1))

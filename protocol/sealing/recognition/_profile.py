@@ -1,5 +1,6 @@
 """What is kept of a test set, and the search for it in other data."""
 
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -9,12 +10,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from protocol.sealing._fingerprint import as_table, loose_cell_hashes, loose_row_hashes
+from protocol.sealing._fingerprint import Hashes, as_table, loose_cell_hashes, loose_row_hashes
 from protocol.sealing.recognition._chance import Index
 from protocol.sealing.recognition._keys import KEY, PROBES, RowKeys, key_columns
 from protocol.sealing.recognition._runs import STRETCH, LabelRuns
 from protocol.sealing.recognition._table import (
     Columns,
+    Matrix,
     as_numbers,
     columns_at,
     leading_columns,
@@ -68,7 +70,9 @@ class Profile:
         cells = np.concatenate([loose_cell_hashes(columns_at(t, keyed)) for t in tables], axis=1)
         self._keys = RowKeys(hashes, cells.take(order, axis=1), columns, codes)
         ranked = columns.to_rank()
-        self._runs = LabelRuns(ranked, codes, tested)
+        self._runs = LabelRuns(
+            ranked, codes, tested, _scale(features[0].shape[1], values, hashes[1])
+        )
         found = [tallies(hashes[0], ranked, codes, of_tests=False)]
         if not tested.all():  # a test set is spent, whatever trained the models
             alone = Columns.of(ranked.values[: len(keyed), tested])
@@ -111,6 +115,14 @@ class Profile:
             ):
                 found.add(at)
         return found
+
+
+def _scale(width: int, values: Matrix, unordered_rows: Hashes) -> int:
+    """Hash the width and the few values of a table whose rows differ in any order of columns."""
+    levels, rows = np.unique(values[:, :1000]), unordered_rows[:1000]
+    if len(levels) > 256 or len(np.unique(rows)) < 0.9 * len(rows):
+        return 0
+    return zlib.crc32(levels.tobytes(), width)
 
 
 def _without(stored: Sequence[bytes], found: set[int]) -> list[bytes]:

@@ -19,7 +19,7 @@ from protocol.sealing.recognition._chance import ENOUGH, Index, Tokens, as_token
 from protocol.sealing.recognition._table import Columns
 
 # A stretch covers the rows from `start` to `stop`, and the test rows from the share `before` of
-# them to the share `after`.
+# them to the share `after`. `scale` is the token of the features' scale, or 0.
 STRETCH = np.dtype(
     [
         ("view", "u1"),
@@ -29,6 +29,7 @@ STRETCH = np.dtype(
         ("before", "<f2"),
         ("after", "<f2"),
         ("bits", "u1"),
+        ("scale", "<u4"),
     ]
 )
 Stretches = NDArray[np.void]
@@ -89,8 +90,10 @@ class Sequence:
 class LabelRuns:
     """All sequences of one dataset, whose rows are in the order of their source."""
 
-    def __init__(self, columns: Columns, labels: Index, tested: NDArray[np.bool_]) -> None:
-        self._tested = tested
+    def __init__(
+        self, columns: Columns, labels: Index, tested: NDArray[np.bool_], scale: int
+    ) -> None:
+        self._tested, self._scale = tested, scale
         forwards = [Sequence.of("source", np.arange(len(labels)), labels)]
         ranked = np.flatnonzero(columns.starts.sum(axis=1) >= _LONG)
         for column in ranked[: min(_MOST_RANKED, _RANKED_CELLS // len(labels))]:
@@ -106,7 +109,7 @@ class LabelRuns:
         kept = [each for each in self._forwards if each.kind != "ranks"] + ranks
         parts = [self._stretches(each) for each in kept]
         for number, part in enumerate(parts):
-            part["view"] = number
+            part["view"], part["scale"] = number, self._scale
         return np.concatenate([np.zeros(0, STRETCH), *parts])
 
     def candidates(self, probes: Tokens, owners: Index) -> Iterator[tuple[int, int]]:
@@ -123,6 +126,10 @@ class LabelRuns:
     def holds(self, stretches: Stretches, number: int) -> bool:
         """Tell whether a sequence holds most of the test rows behind some view of a sketch."""
         sequence = self._sequences[number]
+        # Features on the very same scale were not transformed, so the rows' keys decide. Two
+        # people who fill in one form give other rows under the same labels.
+        if self._scale and self._scale in stretches["scale"]:
+            return False
         short, long = sequence.tokens.values()
         which, run = equal_pairs(stretches["token"], np.append(short, long))
         once = np.bincount(which, minlength=1)[which] == 1
@@ -181,7 +188,7 @@ def _chain(stretches: Stretches, found: Index, now: Index, places: int) -> Itera
     anywhere = np.log2(places * len(stretches))
     starts, last = stretches["start"].tolist(), None
     for at, start_now in zip(found.tolist(), now.tolist(), strict=True):
-        _, _, start, stop, before, after, bits = stretches[at].item()
+        _, _, start, stop, before, after, bits, _ = stretches[at].item()
         cost, between = anywhere, 0.0
         if last is not None:
             last_start, last_stop, last_after, last_now = last
