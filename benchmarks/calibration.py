@@ -1,9 +1,9 @@
-"""Measure the error rates of the statistics by simulation, through `compare` and `Study`.
+"""Measure the error rates of the statistics by simulation.
 
     python benchmarks/calibration.py [SECTION ...] [--scale 0.1] [--seed 0]
 
-Prints Markdown tables, and exits with 1 if a target is missed. A cell that misses is run once more
-with ten times the repetitions, and that run decides.
+Prints Markdown tables, and exits with 1 if a target is missed. Every cell has a fixed number of
+repetitions, and is run once.
 """
 
 import argparse
@@ -17,6 +17,8 @@ from contextlib import redirect_stderr
 from functools import partial
 
 import calibration_compare as direct
+import calibration_corrections as hard
+import calibration_designs as designs
 import calibration_study as refitted
 import numpy as np
 from calibration_lines import Line
@@ -32,22 +34,26 @@ SECTIONS = {
     "nested": ([refitted.nested_cell], 200),
     "shuffles": ([partial(refitted.shuffle_cell, size) for size in (1, 4)], 200),
     "forecast": ([refitted.forecast_cell], 200),
+    "progressive": (designs.design_cells("progressive"), 500),
+    "repeated-cv": (designs.design_cells("repeated-cv"), 500),
+    "10-folds": (designs.design_cells("10 folds", ("stable", "unstable", "no signal")), 500),
+    "10-holdouts": (designs.design_cells("10 holdouts", ("unstable", "no signal")), 500),
+    "other-metrics": (designs.other_metric_cells(), 300),
+    "family-162": (
+        [partial(designs.family_cell, name) for name in ("progressive", "repeated-cv")],
+        200,
+    ),
+    "hard": ([*hard.pair_cells(), hard.mixed_groups_cell], 1000),
+    "far-tail": ([hard.far_tail_cell], 8000),
+    "stopping": ([partial(hard.stopping_cell, leak) for leak in (0, 0.2)], 150),
 }
-
-
-def measure(cell, repetitions, key):
-    """Run a cell; if it misses, run it again on new draws with ten times the repetitions."""
-    lines = cell(repetitions, np.random.default_rng([*key, 0]))
-    if all(line.holds for line in lines):
-        return lines
-    return cell(10 * repetitions, np.random.default_rng([*key, 1]))
 
 
 def run_section(name, scale=1.0, seed=0):
     cells, repetitions = SECTIONS[name]
     for index, cell in enumerate(cells):
-        key = [seed, zlib.crc32(name.encode()), index]
-        yield from measure(cell, max(round(repetitions * scale), 2), key)
+        rng = np.random.default_rng([seed, zlib.crc32(name.encode()), index, 0])
+        yield from cell(max(round(repetitions * scale), 2), rng)
 
 
 def with_averages(lines):
@@ -57,14 +63,26 @@ def with_averages(lines):
             case = "mean of these cases (± over cases)"
             mean = Line(table, case, np.array(rates), width=np.array([]), least=0.94, slack=False)
             lines = [*lines, mean]
+    for kind, table in (
+        ("scores", "Coverage of scores"),
+        ("differences", "False verdicts at 5%"),
+    ):
+        if rates := [line.rate for line in lines if line.table.startswith(table)]:
+            covered = np.array(rates) if kind == "scores" else 1 - np.array(rates)
+            limits = {"least": 0.94, "most": 0.98, "slack": False, "column": "Mean, %"}
+            lines = [*lines, Line("Coverage over all these cells", kind, covered, **limits)]
     return lines
 
 
 def markdown(lines):
     parts = []
     for table in dict.fromkeys(line.table for line in lines):
-        rows = [line.cells() for line in lines if line.table == table]
-        body = [list(rows[0]), ["---"] * len(rows[0]), *(list(row.values()) for row in rows)]
+        rows = {}
+        for line in (line for line in lines if line.table == table):
+            rows.setdefault(line.case, {}).update(line.cells())
+        columns = list(dict.fromkeys(name for row in rows.values() for name in row))
+        body = [columns, ["---"] * len(columns)]
+        body += [[row.get(name, "") for name in columns] for row in rows.values()]
         parts.append(f"### {table}\n\n" + "\n".join(f"| {' | '.join(row)} |" for row in body))
     return "\n\n".join(parts)
 

@@ -12,7 +12,8 @@ class Line:
     """One value for each repetition, whose mean must lie from `least` to `most`.
 
     `ours` and `textbook` are hits; a repetition without an answer is NaN. With `slack` the target
-    is widened by two standard errors of a rate that lies on it.
+    is widened by two standard errors of a rate that lies on it. Lines with a `column` share their
+    row with the others of their case.
     """
 
     table: str
@@ -24,6 +25,8 @@ class Line:
     least: float = 0.0
     most: float = 1.0
     slack: bool = True
+    column: str = ""
+    beside: str = "Textbook"
 
     @property
     def repetitions(self):
@@ -43,10 +46,13 @@ class Line:
 
     def cells(self):
         """Return the line's cells by column."""
-        cells = {"Case": self.case, "Runs": f"{self.repetitions:,}", "Ours, %": _rate(self.ours)}
+        cells = {"Case": self.case, "Runs": f"{self.repetitions:,}"}
+        if self.column:
+            return cells | {self.column: f"{100 * self.rate:.1f}{'' if self.holds else ' MISSED'}"}
+        cells["Ours, %"] = _rate(self.ours)
         if self.width is not None:
             cells["Width"] = _mean(self.width)
-        cells["Textbook, %"] = _rate(self.textbook)
+        cells[f"{self.beside}, %"] = _rate(self.textbook)
         if self.width is not None:
             cells["Its width"] = _mean(self.textbook_width)
         judged = (self.least, self.most) != (0, 1)
@@ -67,7 +73,8 @@ def _answers(values):
 def _rate(hits):
     if len(hits := _answers(hits)) == 0:
         return ""
-    return f"{100 * hits.mean():.1f} ± {100 * hits.std() / np.sqrt(len(hits)):.1f}"
+    digits = 1 if len(hits) < 5000 else 2
+    return f"{100 * hits.mean():.{digits}f} ± {100 * hits.std() / np.sqrt(len(hits)):.{digits}f}"
 
 
 def _mean(values):

@@ -10,7 +10,8 @@ from protocol.analysis._external import (
     names_an_id,
     search_table,
 )
-from protocol.analysis._forecast import forecast
+from protocol.analysis._family import fewest_for_verdict
+from protocol.analysis._forecast import Outlook, forecast
 from protocol.analysis._inputs import Cell, Pair, plan_pairs
 from protocol.analysis._randomization import reruns_are_clear
 from protocol.analysis._replication import replication
@@ -18,6 +19,7 @@ from protocol.analysis._tables import Tables
 
 __all__ = [
     "Cell",
+    "Outlook",
     "Pair",
     "Request",
     "ResultTable",
@@ -25,6 +27,7 @@ __all__ = [
     "analyse",
     "analyse_external",
     "diagnostics",
+    "fewest_for_verdict",
     "forecast",
     "long_results",
     "names_an_id",

@@ -3,11 +3,13 @@
 from collections.abc import Collection, Sequence
 
 from protocol._version import METHODS
+from protocol.analysis._best import best_measures
 from protocol.analysis._contrast import contrast
 from protocol.analysis._family import family_notes, judge
 from protocol.analysis._fits import Fits
 from protocol.analysis._inputs import Cell, Pair
 from protocol.analysis._measure import Measure
+from protocol.analysis._methods import CURRENT, Methods
 from protocol.analysis._randomization import bias_columns, bias_notes, chance_row, null_rows
 from protocol.analysis._scores import design_notes, measure_notes, score_row
 from protocol.analysis._summary import summarise
@@ -20,7 +22,8 @@ from protocol.core._options import Options
 class Measures:
     """The measures of one dataset's cells, each worked out once."""
 
-    def __init__(self) -> None:
+    def __init__(self, methods: Methods = CURRENT) -> None:
+        self._methods = methods
         self._fits: dict[Cell, Fits] = {}
         self._measures: dict[tuple[Cell, str], Measure] = {}
 
@@ -30,7 +33,8 @@ class Measures:
             return None
         if cell not in self._fits:
             self._fits[cell] = Fits.of(cell, cell.predictions)
-        return self._measures.setdefault((cell, metric), Measure(self._fits[cell], METRICS[metric]))
+        measure = Measure(self._fits[cell], METRICS[metric], self._methods)
+        return self._measures.setdefault((cell, metric), measure)
 
 
 def analyse(
@@ -51,28 +55,40 @@ def analyse(
     randomization: list[Row] = []
     nulls: list[Row] = []
     notes: list[Note] = []
+    corrected = Methods.numbered(methods)
     for own_cells, own_pairs in _by_dataset(cells, pairs):
-        measures = Measures()
+        measures = Measures(corrected)
+        scored: dict[str, Measure] = {}
         for cell in own_cells:
             each = {name: measures.of(cell, name) for name in options.metric}
             scores[cell] = [score_row(cell, name, each[name], options.alpha) for name in each]
             for measure in filter(None, each.values()):
                 notes += measure_notes(measure)
             if (tested := each[options.tested.name]) and not tested.undefined:
+                scored[cell.model] = tested
                 reruns = null_rows(cell, tested.metric)
                 randomization.append(
                     chance_row(tested) | bias_columns(tested, reruns, options.alpha)
                 )
                 nulls += reruns
-                notes += [*design_notes(tested.fits), *bias_notes(tested, randomization[-1])]
+                notes += [*design_notes(tested), *bias_notes(tested, randomization[-1])]
         compared |= {index: _compare(pairs[index], measures) for index in own_pairs}
+        best = best_measures(scored, options)
+        folded = any(measure.fits.folds is not None for measure in scored.values())
+        for cell in own_cells:
+            design = "splits" if folded and cell.design == "holdout" else cell.design
+            for row in scores[cell]:
+                row |= {
+                    "among_best": None if best is None else cell.model in best,
+                    "design": design,
+                }
 
     score_rows = [row for cell in cells for row in scores[cell]]
     comparisons = [compared[index] for index in range(len(pairs))]
     family_size = max(family_size or 0, len(pairs))
     judge(comparisons, [pair.options for pair in pairs], family_size)
     current = [row for row in comparisons if row["current"]]
-    summary, ranks, summary_notes = summarise(score_rows, current, options)
+    summary, ranks, summary_notes = summarise(score_rows, current, options, 0, corrected, sharing)
     return Tables.of(
         [*notes, *family_notes(comparisons, options, family_size), *summary_notes],
         family_size,

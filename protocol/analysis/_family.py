@@ -2,28 +2,41 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from protocol import stats
 from protocol.analysis._tables import Row
 from protocol.core._notes import Note
 from protocol.core._options import Options
+from protocol.stats._multiplicity import discrete_holm
 from protocol.stats._power import fewest_disagreements
+from protocol.stats._proportions import reachable_p
 
 
 def judge(rows: Sequence[Row], options: Sequence[Options], family_size: int) -> None:
-    """Fill in each row's `p_adjusted` and `verdict`, and adjust its `p_equivalent`.
+    """Fill in each row's `p_adjusted`, `p_bonferroni` and `verdict`; adjust its `p_equivalent`.
 
     A member with no p-value counts as p = 1. Its direction is that of its `lead`, if it has one,
     else of its `difference`.
     """
+    methods = {"bonferroni", *(each.correction for each in options)}
     adjusted = {
         (column, method): stats.adjust([row.get(column, 1.0) for row in rows], method, family_size)
         for column in ("p", "p_equivalent")
-        for method in {each.correction for each in options}
+        for method in methods
     }
+    if "discrete-holm" in methods:
+        reachable = [
+            reachable_p(row["disagreements"], own.alternative) if "disagreements" in row else None
+            for row, own in zip(rows, options, strict=True)
+        ]
+        pvalues = np.array([row.get("p", 1.0) for row in rows])
+        adjusted["p", "discrete-holm"] = discrete_holm(pvalues, reachable, family_size)
     for index, (row, own) in enumerate(zip(rows, options, strict=True)):
         if "p" not in row:
             continue
         row["p_adjusted"] = float(adjusted["p", own.correction][index])
+        row["p_bonferroni"] = float(adjusted["p", "bonferroni"][index])
         if "p_equivalent" in row:
             row["p_equivalent"] = float(adjusted["p_equivalent", own.correction][index])
         if row["p_adjusted"] <= own.alpha:
@@ -42,9 +55,18 @@ def level(options: Options, family_size: int) -> float:
     return levels.sidak_alpha if options.correction == "sidak" else levels.bonferroni_alpha
 
 
+def fewest_for_verdict(options: Options, family_size: int) -> int:
+    """Return how many disagreeing rows exact McNemar needs, when the others show nothing.
+
+    Discrete Holm may pay nothing for the others.
+    """
+    alone = options.correction == "discrete-holm"
+    return fewest_disagreements(level(options, 1 if alone else family_size), options.alternative)
+
+
 def family_notes(rows: Sequence[Row], options: Options, family_size: int) -> Iterator[Note]:
     """Say what the verdicts of judged comparisons do not show."""
-    needed = fewest_disagreements(level(options, family_size), options.alternative)
+    needed = fewest_for_verdict(options, family_size)
     starved = sum(
         row.get("test") == "exact McNemar"
         and row["verdict"] == "inconclusive"

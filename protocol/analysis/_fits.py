@@ -15,11 +15,16 @@ from protocol.core._metrics import Codes, Floats, Metric
 from protocol.errors import InputError
 
 PROBABILITY, SCORE = "proba_", "score_"
+STRETCHES = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Fits:
-    """Labels are codes into `classes`. In repeated splits a row occurs once for each fold."""
+    """Labels are codes into `classes`. In repeated splits a row occurs once for each fold.
+
+    `blocks` are those of a progressive design. `stretches` cut ordered rows by their `time`, or
+    without that column by their place in the source.
+    """
 
     cell: Cell
     classes: list[Any]
@@ -31,6 +36,9 @@ class Fits:
     probabilities: bool
     groups: Codes | None
     folds: Codes | None
+    repeats: Codes | None
+    blocks: Codes | None
+    stretches: Codes | None
 
     @classmethod
     def of(cls, cell: Cell, frame: pd.DataFrame) -> "Fits":
@@ -63,6 +71,7 @@ class Fits:
             for label, name in columns.items():
                 values = frame[name].to_numpy(dtype=float)[order]
                 np.copyto(scores[:, :, code[label]], values, where=~np.isnan(values))
+        repeat, block = _optional_codes(frame, "repeat"), _optional_codes(frame, "block")
         return cls(
             cell=cell,
             classes=classes,
@@ -74,6 +83,9 @@ class Fits:
             probabilities=prefix == PROBABILITY,
             groups=None if group is None else group[first],
             folds=None if fold is None else fold[first],
+            repeats=None if repeat is None else repeat[first],
+            blocks=block[first] if block is not None and block.any() else None,
+            stretches=_stretches(frame.iloc[first]) if cell.ordered else None,
         )
 
     @cached_property
@@ -91,14 +103,21 @@ class Fits:
 
     def take(self, rows: Codes) -> "Fits":
         """Return these fits on some of the rows."""
+
+        def cut(codes: Codes | None) -> Codes | None:
+            return None if codes is None else np.unique(codes[rows], return_inverse=True)[1]
+
         return replace(
             self,
             rows=self.rows[rows],
             y=self.y[rows],
             predicted=self.predicted[:, rows],
             scores=None if self.scores is None else self.scores[:, rows],
-            groups=None if self.groups is None else _codes(self.groups[rows]),
-            folds=None if self.folds is None else _codes(self.folds[rows]),
+            groups=cut(self.groups),
+            folds=cut(self.folds),
+            repeats=cut(self.repeats),
+            blocks=cut(self.blocks),
+            stretches=cut(self.stretches),
         )
 
     def distinct_seeds(self, metric: Metric) -> int:
@@ -155,6 +174,12 @@ def _codes(values: Any) -> Codes:
 def _optional_codes(frame: pd.DataFrame, name: str) -> Codes | None:
     codes = _codes(frame[name]) if name in frame else None
     return codes if codes is not None and codes.max() >= 0 else None
+
+
+def _stretches(frame: pd.DataFrame) -> Codes:
+    rows = _codes(frame["row"])
+    place = _codes(_codes(frame.get("time", rows)) * len(rows) + rows)
+    return _codes(place * STRETCHES // (place.max() + 1))
 
 
 def _grid(cell: Cell, seed: Codes, place: Codes, rows: NDArray[Any]) -> Codes:

@@ -2,41 +2,61 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
-import numpy as np
 import pandas as pd
 
 from protocol import stats
 from protocol.analysis._analyse import Measures
-from protocol.analysis._family import level
+from protocol.analysis._contrast import guarded_tests
+from protocol.analysis._family import fewest_for_verdict, level
 from protocol.analysis._fits import require_paired
 from protocol.analysis._inputs import Pair
-from protocol.analysis._measure import Measure
+from protocol.analysis._measure import Measure, k_fold_inflation
 from protocol.analysis._tables import Row, table
 from protocol.core._options import Options
-from protocol.stats._guard import difference_variance
+from protocol.stats._guard import weighed
 from protocol.stats._means import t_quantile
-from protocol.stats._power import fewest_disagreements
 from protocol.stats._results import Alternative
-from protocol.stats._seeded import Replicates, seeds_by_units
+from protocol.stats._seeded import SeedNoise, Variation
 
 POWER = 0.8
-_SMALL_TEST = 1000  # beyond this many test rows, nested cross-validation costs more than it gives
+_SMALL_TEST = 1000  # beyond this many test rows, more fits cost more than they give
+_SEEDS = 10
+_SURE_SEED_EFFECT = 4.0  # two seeds differ so much, against their rows' noise, one time in 20
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """How a dataset will be tested.
+
+    Its `folds` are all outer splits. They make whole `repeats` of k-fold, or else each tests
+    `overlap` times as many rows as it trains on.
+    """
+
+    rows: int
+    groups: int | None = None
+    blocks: int = 1
+    folds: int = 1
+    repeats: int | None = None
+    overlap: float | None = None
+    seeds: int = 1
+
+    @property
+    def k_fold(self) -> float | None:
+        return k_fold_inflation(self.folds / self.repeats) if self.repeats else None
 
 
 def forecast(
     pairs: Sequence[Pair],
     options: Options,
-    n_test: Mapping[str, int],
+    outlooks: Mapping[str, Outlook],
     family_size: int,
-    test_groups: Mapping[str, int] | None = None,
-    outer_folds: int = 10,
 ) -> pd.DataFrame:
     """Give each pair's difference that is found four times in five, from validation predictions.
 
-    Predictions with a `fold` stand for nested cross-validation, which will have `outer_folds`.
+    A model counts as random if its predictions hold two seeds or more that differ.
     `detectable` is NaN when no difference can be expected to show.
     """
     rows, measures, previous = [], Measures(), None
@@ -49,43 +69,36 @@ def forecast(
         if model is None or versus is None or model.undefined or versus.undefined:
             row["advice"] = "A model has no validation score, so there is no forecast."
         else:
-            groups = (test_groups or {}).get(dataset)
-            folds = None if model.fits.folds is None else outer_folds
-            row |= _forecast(model, versus, n_test[dataset], groups, folds, options, family_size)
+            row |= _forecast(model, versus, outlooks[dataset], options, family_size)
         rows.append(row)
     return table("forecast", rows)
 
 
 def _forecast(
-    model: Measure,
-    versus: Measure,
-    n: int,
-    groups: int | None,
-    folds: int | None,
-    options: Options,
-    family_size: int,
+    model: Measure, versus: Measure, test: Outlook, options: Options, family_size: int
 ) -> Row:
     require_paired(model.fits, versus.fits)
     model, versus = (
-        Measure(replace(each.fits.once, folds=None), each.metric) if folds else each
-        for each in (model, versus)
+        Measure(replace(each.fits.once, folds=None), each.metric) for each in (model, versus)
     )
-    disagreement = float((model.fits.right != versus.fits.right).mean())
-    exact = model.binomial and versus.binomial and not folds
+    n, disagreement = test.rows, float((model.fits.right != versus.fits.right).mean())
+    exact = model.binomial and versus.binomial and test.folds == 1
     detectable: Callable[[float], float]
     if exact:
         detectable = partial(_by_mcnemar, disagreement, n, options.alternative)
-    elif cause := model.too_few or versus.too_few or (groups == 1 and "there is one test group"):
+    elif (
+        cause := model.too_few or versus.too_few or (test.groups == 1 and "there is one test group")
+    ):
         return {"disagreement": disagreement, "advice": f"No test can be expected: {cause}."}
     else:
-        detectable = partial(_by_t, model, versus, n, groups, folds, options)
+        detectable = partial(_by_t, model, versus, test, options)
 
     alpha = level(options, family_size)
     found = detectable(alpha)
     advice = []
     if math.isinf(found):
         advice.append(f"No difference can be expected to show on {n} test rows.")
-    if exact and n * disagreement < (needed := fewest_disagreements(alpha, options.alternative)):
+    if exact and n * disagreement < (needed := fewest_for_verdict(options, family_size)):
         advice.append(
             f"Expect about {n * disagreement:.0f} disagreeing test rows; a verdict needs {needed}."
         )
@@ -93,8 +106,11 @@ def _forecast(
         advice.append(f"Fewer comparisons would help: alone, this one could detect {alone:.2g}.")
     if family_size > 1 and options.correction in ("bonferroni", "sidak"):
         advice.append('correction = "holm" has the same guarantee as bonferroni, and more power.')
-    if not folds and not model.fits.cell.ordered and n < _SMALL_TEST:
-        advice.append('design = "nested-cv" would test on every row.')
+    if max(model.seeds, versus.seeds) > 1 and test.seeds < _SEEDS:
+        more = _by_t(model, versus, replace(test, seeds=_SEEDS), options, alpha)
+        advice += [f"With {_SEEDS} seeds it could detect {more:.2g}."] if more < 0.9 * found else []
+    if test.blocks == test.folds == 1 and n < _SMALL_TEST:
+        advice.append('In a new study, design = "progressive" would test on most rows.')
     return {
         "disagreement": disagreement,
         "detectable": found if math.isfinite(found) else math.nan,
@@ -107,41 +123,47 @@ def _by_mcnemar(disagreement: float, n: int, alternative: Alternative, alpha: fl
     return stats.detectable_difference(disagreement, n, POWER, alpha, alternative)
 
 
-def _by_t(
-    model: Measure,
-    versus: Measure,
-    n: int,
-    groups: int | None,
-    folds: int | None,
-    options: Options,
-    alpha: float,
-) -> float:
-    """Scale the variance of the validation rows to the test's size and design."""
-    rows = len(model.fits.y) / n
-    scale = len(model.replicates.by_unit) / groups if groups and model.unit == "group" else rows
-    units = model.effective / scale
-    if folds:
-        units, scale = min(units, folds), scale * (1 + folds / (folds - 1))
-    mine, theirs = (_scaled(each.replicates, scale) for each in (model, versus))
-    estimate = seeds_by_units(mine, theirs, units)
-    cost = max(model.cost, versus.cost) * rows
+def _by_t(model: Measure, versus: Measure, test: Outlook, options: Options, alpha: float) -> float:
+    variation, inflation = _expected(model, versus, test)
+    cost = max(model.cost, versus.cost) * len(model.fits.y) / test.rows
+    if model.unit == "stretch":  # each of them will hold so many more rows
+        cost *= math.sqrt(test.rows / len(model.fits.y))
     tail = alpha / (2 if options.alternative == "two-sided" else 1)
-    reach = t_quantile(tail, estimate.df) + t_quantile(1 - POWER, estimate.df)
-    found = reach * math.sqrt(difference_variance(estimate, cost))
-    if model.metric.needs == "labels":
-        # Labels that differ by d do so in at least d / h rows, which bring a variance of h·d.
-        share = 1 + folds / (folds - 1) if folds else 1
-        found = max(found, min(reach**2 * cost * share / (1 + reach**2 * cost * share), 1.0))
+    found = math.inf
+    for each in guarded_tests(variation, cost):
+        terms = ((each.variance, each.estimate.df), *each.seeds)
+        size = sum(math.sqrt(weighed(terms, chance)) for chance in (tail, 1 - POWER))
+        if model.metric.needs == "labels":
+            # Labels that differ by d do so in at least d / h rows, which bring a variance of h·d.
+            reach = t_quantile(tail, each.estimate.df) + t_quantile(1 - POWER, each.estimate.df)
+            least = reach**2 * cost * inflation
+            size = max(size, least / (1 + least))
+        found = min(found, size)
     low, high = model.bounds
     return found if found < high - low else math.inf
 
 
-def _scaled(replicates: Replicates, scale: float) -> Replicates:
-    """Multiply the variance that comes from the rows, and keep what the seeds add."""
-    residual = replicates.v_residual * scale
-    return replace(
-        replicates,
-        by_unit=replicates.by_unit * np.sqrt(scale),
-        v_seed=max(replicates.v_seed - replicates.v_residual, 0.0) + residual,
-        v_residual=residual,
-    )
+def _expected(model: Measure, versus: Measure, test: Outlook) -> tuple[Variation, float]:
+    """Scale the validation rows' variation to the test. Return the design's factor on it too."""
+    seen, scale = model.variation(versus), len(model.fits.y) / test.rows
+    if test.groups and model.unit == "group":
+        scale = len(model.replicates.by_unit) / test.groups
+    units, inflation = seen.units if model.unit == "stretch" else seen.units / scale, 1.0
+    fits, repeats = test.blocks, 1
+    if test.k_fold and test.repeats:
+        # Half of what sets two models apart on a row is taken to change with the repeat.
+        fits, repeats = test.folds, test.repeats
+        inflation = test.k_fold * (1 + 1 / repeats) / 2
+    elif test.folds > 1:
+        overlap = test.overlap or 1 / (test.folds / (test.repeats or 1) - 1)
+        units, inflation = min(units, test.folds), (1 / test.folds + overlap) * (1 + 1 / overlap)
+    noises = []
+    for measure in (model, versus):
+        if noise := measure.replicates.noise:
+            share = measure.seeds / test.seeds
+            residual = noise.residual * share * scale / repeats
+            sure = noise.variance > _SURE_SEED_EFFECT * noise.residual
+            whole = sure * (noise.variance - noise.residual) * share / fits
+            noises.append(SeedNoise(whole + residual, residual, fits * (test.seeds - 1), fits > 1))
+    v_units = seen.apart[0].se ** 2 * scale * inflation + sum(each.residual for each in noises)
+    return Variation(0.0, v_units, units, tuple(noises)), inflation

@@ -2,57 +2,80 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from protocol.analysis._fits import Fits
-from protocol.core._metrics import Codes, Floats, Metric
+from protocol.analysis._methods import CURRENT, Methods
+from protocol.core._metrics import Codes, Floats, Metric, divide
 from protocol.stats._guard import row_cost, row_gain
 from protocol.stats._jackknife import leave_out
-from protocol.stats._seeded import Replicates, effective_units, pseudo_values
+from protocol.stats._seeded import Replicates, Variation, effective_units, pseudo_values
+
+UNITS = {"row": "rows", "group": "groups", "stretch": "stretches", "fold": "folds"}
+
+# For up to so many folds: how much more a cross-validated score varies than its rows show.
+_INFLATIONS = {5: 1.75, 10: 2.0}
+
+
+def k_fold_inflation(folds: float) -> float | None:
+    """Return the factor on the rows' variance in repeats of k-fold, if one is known."""
+    return next((factor for most, factor in _INFLATIONS.items() if folds <= most), None)
 
 
 @dataclass(frozen=True, eq=False)
 class Measure:
-    """The units are the folds if there are any, else the groups, else the rows."""
+    """The units are the groups or stretches of time if there are any, else the rows.
+
+    Folds take their place, except in a study's whole repeats of k-fold.
+    """
 
     fits: Fits
     metric: Metric
+    methods: Methods = CURRENT
 
     @cached_property
     def seeds(self) -> int:
         return self.fits.distinct_seeds(self.metric)
 
+    @cached_property
+    def k_fold(self) -> float | None:
+        """In repeats of k-fold whose units are not the folds, the factor on the variance."""
+        fits = self.fits
+        whole = fits.cell.design in ("repeated-cv", "splits")
+        if not whole or fits.folds is None or fits.repeats is None:
+            return None
+        return k_fold_inflation((fits.folds.max() + 1) / (fits.repeats.max() + 1))
+
     @property
     def unit(self) -> str:
-        if self.fits.folds is not None:
-            return "fold"
-        return "row" if self.fits.groups is None else "group"
+        return "fold" if self.fits.folds is not None and not self.k_fold else self._inner_unit
 
     @property
     def binomial(self) -> bool:
-        """Whether the score counts independent rows that one fitted model got right."""
-        return self.metric.name == "accuracy" and self.unit == "row" and self.seeds == 1
+        """Whether the score counts independent rows, each of which one fit got right or wrong."""
+        plain = self.unit == "row" and self.seeds == 1 and not self.k_fold
+        return plain and self.metric.name == "accuracy"
 
     @property
     def bounds(self) -> tuple[float, float]:
         return self.metric.bounds(len(self.fits.classes))
 
+    @property
+    def fitted(self) -> Codes | None:
+        """The fold or block of each prediction, if several fits made them."""
+        return self.fits.blocks if self.fits.folds is None else self.fits.folds
+
     @cached_property
     def parts(self) -> list[Fits]:
         """The sets of rows over whose scores the metric is averaged: as a rule, one of all rows.
 
-        The scores of different fits are not on one scale, so a ranking is scored in each fold
-        that has two classes.
+        The scores of different fits are not on one scale, so a ranking is scored in each fold or
+        block that has two classes.
         """
-        fits = self.fits
-        if self.metric.of_ranking and fits.folds is not None:
-            folds = [fits.take(rows) for rows in _members(fits.folds)]
-            if len(mixed := [fold for fold in folds if np.ptp(fold.y)]) > 1:
-                return mixed
-        return [fits]
+        return [self.fits.take(rows) for rows in self._part_rows] or [self.fits]
 
     @cached_property
     def by_seed(self) -> Floats:
@@ -79,66 +102,135 @@ class Measure:
         """Why the value has no interval and no test, if it has none."""
         if self.binomial:
             return None
-        fits, units = self.fits, self._units
-        if not units.any():
+        if not self._units.any():
             return f"there is only one test {self.unit}"
-        if self.metric.name == "accuracy" or self.metric.of_rows:
-            return None
-        sources = fits.once.groups if self.unit == "fold" else fits.groups
-        checks = [(self.unit, units, fits.y)]
-        if self.unit == "fold":  # repeated splits can show one row or group many times
-            inner = np.arange(len(fits.once.y)) if sources is None else sources
-            checks.append(("row" if sources is None else "group", inner, fits.once.y))
-        for unit, codes, y in checks:
-            n_classes = len(fits.classes)
-            spread = np.bincount(np.unique(codes * n_classes + y) % n_classes)
-            if len(rare := np.flatnonzero(spread == 1)):
-                return f'class "{fits.classes[rare[0]]}" occurs in only one test {unit}'
-        return None if np.ptp(fits.y) else "all test rows have one class"
+        for unit, spread in self._spreads:
+            lone = np.flatnonzero(spread == 1)
+            if len(lone) and not (self.methods.lone_classes and (spread > 1).sum() > 1):
+                return f'class "{self.fits.classes[lone[0]]}" occurs in only one test {unit}'
+        return "all test rows have one class" if self._spreads and not np.ptp(self.fits.y) else None
 
     @cached_property
     def replicates(self) -> Replicates:
-        if len(self.parts) > 1:
+        if self._part_rows and self.unit == "fold":
             return Replicates.of(self.by_seed, self._by_part)
         matrix = [
-            pseudo_values(whole, leave_out(self.metric, *self.fits.arguments(seed), self._units))
+            pseudo_values(whole, self._without(seed, self._units))
             for seed, whole in enumerate(self.by_seed)
         ]
-        return Replicates.of(self.by_seed, np.array(matrix))
+        return Replicates.of(self.by_seed, np.array(matrix), self._by_fit)
+
+    def variation(self, versus: "Measure | None" = None) -> Variation:
+        """Return how the value varies, or its difference from `versus` on the same rows."""
+        other = None if versus is None else versus.replicates
+        seen = Variation.of(self.replicates, other, self.effective, self.inflation)
+        unseen = sum(each._lone_variance for each in (self, versus) if each)
+        bias = self._bias - (versus._bias if versus else 0.0)
+        return replace(seen, v_units=seen.v_units + unseen + bias**2)
 
     @property
     def effective(self) -> float:
         """The effective number of units."""
-        return len(self.parts) if len(self.parts) > 1 else effective_units(np.bincount(self._units))
+        if self._part_rows and self.unit == "fold":
+            return len(self.parts)
+        return effective_units(np.bincount(self._units))
 
     @property
-    def overlap(self) -> float:
-        """n_test / n_train of a fold, or 0 without folds."""
-        if self.fits.folds is None:
-            return 0.0
-        tested = float(len(self.fits.y) / (self.fits.folds.max() + 1))
-        return tested / (len(self.fits.once.y) - tested)
+    def inflation(self) -> float:
+        """The factor on the units' variance, for fits that share their training rows."""
+        fits = self.fits
+        if fits.folds is None or self.k_fold:
+            return self.k_fold or 1.0
+        tested = float(len(fits.y) / (fits.folds.max() + 1))
+        overlap = fits.cell.overlap or tested / (len(fits.once.y) - tested)
+        return 1 + len(self.replicates.by_unit) * overlap  # Nadeau and Bengio's
+
+    @cached_property
+    def single(self) -> "Measure":
+        """The first repeat's first seed."""
+        once = self.fits.once
+        scores = None if once.scores is None else once.scores[:1]
+        return replace(self, fits=replace(once, predicted=once.predicted[:1], scores=scores))
 
     @cached_property
     def cost(self) -> float:
         """What one wrong row costs, or as many as tend to go wrong together in a group."""
         fits = self.fits.once
-        cost = row_cost(self.metric, fits.y, fits.predicted, len(fits.classes), fits.positive)
-        return cost * self._together
+        shape = len(fits.classes), fits.positive
+        return row_cost(self.metric, fits.y, fits.predicted, *shape, self.lone) * self._together
 
     @property
     def gain(self) -> float:
         """What one more right row would add, or as many as tend to come together in a group."""
         fits = self.fits.once
-        gain = row_gain(self.metric, fits.y, fits.predicted[0], len(fits.classes), fits.positive)
-        return gain * self._together
+        shape = len(fits.classes), fits.positive
+        return row_gain(self.metric, fits.y, fits.predicted[0], *shape, self.lone) * self._together
+
+    @cached_property
+    def lone(self) -> list[int]:
+        """The classes that occur in just one unit, if the metric weighs the classes."""
+        return sorted({int(k) for _, spread in self._spreads for k in np.flatnonzero(spread == 1)})
 
     @property
+    def _bias(self) -> float:
+        """The jackknife's bias of a mean of average precisions, which are too high on few rows."""
+        if self.metric.name != "average_precision" or not self._part_rows or self.unit == "fold":
+            return 0.0
+        return self.value - float(self.replicates.by_unit.mean())
+
+    @property
+    def _lone_variance(self) -> float:
+        """One unit shows nothing of how its class varies, so take the most: a coin's toss."""
+        if not self.lone:
+            return 0.0
+        fits = self.fits.once
+        cost = row_cost(self.metric, fits.y, fits.predicted, len(fits.classes), fits.positive)
+        whole_class = cost * int(np.unique(fits.y, return_counts=True)[1].min())
+        return len(self.lone) * whole_class**2 / 4
+
+    @property
+    def _inner_unit(self) -> str:
+        if self.fits.groups is not None:
+            return "group"
+        return "stretch" if self.fits.stretches is not None and self.methods.stretches else "row"
+
+    def _inner_units(self, fits: Fits) -> Codes:
+        units = {"group": fits.groups, "stretch": fits.stretches}.get(self._inner_unit)
+        if units is None and fits.folds is not None:
+            return np.unique(fits.rows, return_inverse=True)[1]
+        return np.arange(len(fits.y)) if units is None else units
+
+    @cached_property
+    def _units(self) -> Codes:
+        folds = self.fits.folds
+        return self._inner_units(self.fits) if folds is None or self.k_fold else folds
+
+    @cached_property
     def _together(self) -> float:
-        groups = self.fits.once.groups
-        return (
-            1.0 if groups is None else math.sqrt(len(groups) / effective_units(np.bincount(groups)))
-        )
+        sizes = np.bincount(self._inner_units(self.fits.once))
+        return math.sqrt(sizes.sum() / effective_units(sizes))
+
+    @cached_property
+    def _spreads(self) -> list[tuple[str, Codes]]:
+        """For a metric that weighs the classes, in how many units of each kind each class is."""
+        if self.metric.name == "accuracy" or self.metric.of_rows:
+            return []
+        fits, n_classes = self.fits, len(self.fits.classes)
+        kinds = {self.unit: self._units}
+        if self.unit == "fold":  # repeated splits can show one row or group many times
+            kinds[self._inner_unit] = self._inner_units(fits)
+        return [
+            (unit, np.bincount(np.unique(codes * n_classes + fits.y) % n_classes))
+            for unit, codes in kinds.items()
+        ]
+
+    @cached_property
+    def _part_rows(self) -> list[Codes]:
+        """The rows of each part, or nothing if there is just one."""
+        if not self.metric.of_ranking or self.fitted is None:
+            return []
+        mixed = [rows for rows in _members(self.fitted) if np.ptp(self.fits.y[rows])]
+        return mixed if len(mixed) > 1 else []
 
     @cached_property
     def _by_part(self) -> Floats:
@@ -149,10 +241,29 @@ class Measure:
             ]
         )
 
+    def _without(self, seed: int, units: Codes) -> Floats:
+        """Return one seed's value without each unit. A part that loses a class is left out."""
+        if not self._part_rows:
+            return leave_out(self.metric, *self.fits.arguments(seed), units)
+        total = np.full(units.max() + 1, self._by_part[seed].sum())
+        scored = np.full(len(total), len(self.parts))
+        for rows, part, whole in zip(self._part_rows, self.parts, self._by_part[seed], strict=True):
+            inside, own = np.unique(units[rows], return_inverse=True)
+            rest = leave_out(self.metric, *part.arguments(seed), own)
+            total[inside] += np.nan_to_num(rest) - whole
+            scored[inside] -= np.isnan(rest)
+        return divide(total, scored, self.by_seed[seed])
+
     @property
-    def _units(self) -> Codes:
-        units = self.fits.groups if self.fits.folds is None else self.fits.folds
-        return np.arange(len(self.fits.y)) if units is None else units
+    def _by_fit(self) -> Floats | None:
+        """What each fold or block adds to each seed's value, where it has seeds of its own."""
+        if (fitted := self.fitted) is None or self.unit == "fold" or self.seeds == 1:
+            return None
+        if self._part_rows:
+            return self._by_part / len(self.parts)
+        rest = np.array([self._without(seed, fitted) for seed in range(self.seeds)])
+        added = self.by_seed[:, np.newaxis] - (1 - np.bincount(fitted) / len(fitted)) * rest
+        return added if np.isfinite(added).all() else None
 
 
 def t_name(*measures: Measure) -> str:
@@ -160,11 +271,12 @@ def t_name(*measures: Measure) -> str:
     first, seeded = measures[0], any(measure.seeds > 1 for measure in measures)
     if first.unit == "fold":
         return "Nadeau-Bengio corrected t"
-    if first.unit == "group":
-        return "seeds × groups jackknife t" if seeded else "group jackknife t"
-    if first.metric.name == "accuracy":
-        return "seeds × rows t"
-    return "seeds × rows jackknife t" if seeded else "jackknife t"
+    if first.k_fold:
+        return f"cross-validation t over {UNITS[first.unit]}"
+    if seeded:
+        plain = first.unit == "row" and first.metric.name == "accuracy"
+        return f"seeds × {UNITS[first.unit]} {'t' if plain else 'jackknife t'}"
+    return "jackknife t" if first.unit == "row" else f"{first.unit} jackknife t"
 
 
 def _members(codes: Codes) -> Iterator[Codes]:

@@ -11,11 +11,12 @@ from scipy.stats import rankdata
 from protocol.analysis._fits import Fits, describe
 from protocol.analysis._inputs import Cell
 from protocol.analysis._measure import Measure
+from protocol.analysis._methods import Methods
 from protocol.analysis._tables import Row
 from protocol.core._metrics import Codes, Floats, Metric, divide, ranked_classes
 from protocol.core._notes import Note
 from protocol.core._options import Options
-from protocol.stats._chance import chance_score, matching_p, permutation_p, two_class_p
+from protocol.stats._chance import chance_score, matching_p, permutation_p, two_class_p, two_level_p
 from protocol.stats._means import denoised, mean_of
 from protocol.stats._results import SMALLEST_P
 
@@ -33,11 +34,11 @@ def chance_row(measure: Measure) -> Row:
     # In cross-validation a row's label also trains the other folds' fits, so that each pair of
     # rows can count twice.
     inflation = 1.0 if fits.folds is None else 2.0
-    pvalue, method = _chance_p(fits, metric, inflation)
+    pvalue, method = _chance_p(fits, metric, inflation, measure.methods)
     return row | {"chance_p": pvalue, "chance_method": method}
 
 
-def _chance_p(fits: Fits, metric: Metric, inflation: float) -> tuple[float, str]:
+def _chance_p(fits: Fits, metric: Metric, inflation: float, methods: Methods) -> tuple[float, str]:
     y, said, groups, n_classes = fits.y, fits.predicted[0], fits.groups, len(fits.classes)
 
     def weights(labels: Codes) -> Floats:
@@ -52,6 +53,9 @@ def _chance_p(fits: Fits, metric: Metric, inflation: float) -> tuple[float, str]
         return pvalue, "hypergeometric"
     gains, blocks, method = _gains(fits, metric), np.zeros_like(y), "rows shuffled"
     if groups is not None and _mixed(groups, y):
+        if methods.mixed_groups:
+            pvalue = two_level_p(gains * weights(y), y, groups, inflation)
+            return pvalue, "shuffled between and within groups"
         blocks, method = groups, "shuffled within groups"
     elif groups is not None:
         gains = np.column_stack([np.bincount(groups, column) for column in gains.T])

@@ -1,21 +1,26 @@
 """One model's score with its interval, and what a reader should know about it."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from protocol.analysis._fits import Fits, describe
+from protocol.analysis._fits import describe
 from protocol.analysis._inputs import Cell
-from protocol.analysis._measure import Measure, t_name
+from protocol.analysis._measure import UNITS, Measure, t_name
 from protocol.analysis._tables import Row
-from protocol.core._metrics import SMALLEST_PROBABILITY, probability_of_truth
+from protocol.core._metrics import probability_of_truth
 from protocol.core._notes import Note
 from protocol.stats import accuracy_interval
-from protocol.stats._guard import score_interval
-from protocol.stats._seeded import seeds_by_units
+from protocol.stats._guard import score_interval, weighed
+from protocol.stats._means import t_quantile
+from protocol.stats._proportions import wilson
+from protocol.stats._results import Interval, narrowest
 
 FEW_SEEDS = 5
 FEW_GROUPS = 10
+_EXTREME = 1e-4  # an error at this probability costs twice what the guard allows for
 
 
 def score_row(cell: Cell, metric: str, measure: Measure | None, alpha: float) -> Row:
@@ -28,15 +33,29 @@ def score_row(cell: Cell, metric: str, measure: Measure | None, alpha: float) ->
     row |= seed_range(measure.by_seed.tolist())
     if measure.too_few:
         return row
-    if measure.binomial:
-        method, interval = "Wilson", accuracy_interval(int(measure.fits.right.sum()), n, alpha)
-    else:
-        method = t_name(measure)
-        estimate = seeds_by_units(measure.replicates, None, measure.effective, measure.overlap)
-        interval = score_interval(
-            estimate, measure.cost, measure.gain, alpha, measure.metric, len(measure.fits.classes)
-        )
+    method, interval = _interval(measure, alpha)
     return row | {"low": interval.low, "high": interval.high, "method": method}
+
+
+def _interval(measure: Measure, alpha: float) -> tuple[str, Interval]:
+    value, n = measure.value, len(measure.fits.once.y)
+    if measure.binomial:
+        return "Wilson", accuracy_interval(int(measure.fits.right.sum()), n, alpha)
+    variation = measure.variation()
+    if measure.k_fold and measure.unit == "row" and measure.metric.name == "accuracy":
+        estimate, spread = variation.estimate, value * (1 - value)
+        rows = spread / estimate.se**2 if estimate.se**2 * n > spread else n
+        return "cross-validation Wilson", wilson(value, rows, t_quantile(alpha / 2, estimate.df))
+    if measure.k_fold:  # repeats bring no new rows, so they cannot beat one test of them all
+        least = measure.single.variation().v_units / measure.k_fold
+        variation = replace(variation, v_units=max(variation.v_units, least))
+    estimates = [variation.estimate]
+    if variation.rough and measure.methods.seeds:
+        units, seeds = variation.apart
+        extra = weighed(seeds, alpha / 2) / t_quantile(alpha / 2, units.df) ** 2
+        estimates.append(replace(units, se=math.sqrt(units.se**2 + extra)))
+    guard = measure.cost, measure.gain, alpha, measure.metric, len(measure.fits.classes)
+    return t_name(measure), narrowest([score_interval(each, *guard) for each in estimates])
 
 
 def seed_range(by_seed: list[float]) -> Row:
@@ -59,7 +78,15 @@ def measure_notes(measure: Measure) -> Iterator[Note]:
     if measure.too_few:
         message = f'On "{cell.dataset}", {name} has no interval and no test: {measure.too_few}.'
         yield Note("no-interval", message, cell.dataset)
-    if 1 < measure.seeds < FEW_SEEDS:
+    elif measure.lone:
+        lone = ", ".join(f'"{fits.classes[code]}"' for code in measure.lone[:5])
+        message = (
+            f'On "{cell.dataset}", the intervals of {name} are widened for each class that occurs '
+            f"in only one test {measure.unit}: {lone}{', ...' * (len(measure.lone) > 5)}."
+        )
+        yield Note("lone-classes", message, cell.dataset)
+    own_seeds = fits.blocks is not None or measure.k_fold  # then each fit tells about them
+    if 1 < measure.seeds < FEW_SEEDS and not own_seeds:
         yield few_seeds(cell.dataset, cell.model, measure.seeds)
     if measure.metric.binary and cell.positive is None:
         message = (
@@ -72,17 +99,19 @@ def measure_notes(measure: Measure) -> Iterator[Note]:
         yield note("no-positive-predictions", message)
     if name == "log_loss" and fits.scores is not None:
         given = np.array([probability_of_truth(fits.y, scores) for scores in fits.scores])
-        if ((given <= SMALLEST_PROBABILITY) | (given >= 1)).any():
+        if ((given <= _EXTREME) | (given >= 1 - _EXTREME)).any():
             yield note(
                 "extreme-probabilities",
-                f"{describe(cell)} gives probabilities of exactly 0 or 1. One such error adds 36 "
-                "to the sum of log losses, so the interval and the test of log_loss cannot be "
-                "trusted. Use brier, or calibrate the model.",
+                f"{describe(cell)} gives probabilities within {_EXTREME:g} of 0 or 1. One such "
+                "error adds 9 to 36 to the sum of log losses, and the test rows may hold too few "
+                "of them, so the interval and the test of log_loss cannot be trusted. "
+                "Use brier, or calibrate the model.",
             )
-    if fits.folds is not None and 1 < len(measure.parts) <= fits.folds.max():
+    if measure.fitted is not None and 1 < len(measure.parts) <= measure.fitted.max():
+        parts = "blocks" if fits.folds is None else "folds"
         message = (
             f'On "{cell.dataset}", {name} is the mean over {len(measure.parts)} of '
-            f"{fits.folds.max() + 1} folds, because the others hold only one class."
+            f"{measure.fitted.max() + 1} {parts}, because the others hold only one class."
         )
         yield Note("one-class-folds", message, cell.dataset)
 
@@ -96,9 +125,9 @@ def few_seeds(dataset: str, model: str, seeds: int) -> Note:
     return Note("few-seeds", message, dataset, model)
 
 
-def design_notes(fits: Fits) -> Iterator[Note]:
+def design_notes(measure: Measure) -> Iterator[Note]:
     """Say what the design of a dataset's test means for its intervals."""
-    dataset = fits.cell.dataset
+    fits, dataset = measure.fits, measure.fits.cell.dataset
     if fits.groups is not None and (groups := fits.groups.max() + 1) < FEW_GROUPS:
         message = (
             f'The test rows of "{dataset}" come from only {groups} '
@@ -107,14 +136,22 @@ def design_notes(fits: Fits) -> Iterator[Note]:
         )
         yield Note("few-groups", message, dataset)
     if fits.cell.ordered:
+        basis = "assume independent rows; they are too narrow and too small if errors come in runs"
+        if measure.unit == "stretch":
+            basis = (
+                f"rest on {measure.effective:.0f} stretches of time, which allows for errors that "
+                "come in runs shorter than a stretch"
+            )
         message = (
-            f'The test rows of "{dataset}" are the latest in time. Intervals and p-values assume '
-            "independent rows; they are too narrow and too small if errors come in runs."
+            f'The test rows of "{dataset}" are the latest in time. Intervals and p-values {basis}.'
         )
         yield Note("ordered-rows", message, dataset)
     if fits.folds is not None:
+        method = "the Nadeau-Bengio corrected t"
+        if measure.k_fold:
+            method = f"{measure.k_fold:g} times the variance over {UNITS[measure.unit]}"
         yield Note(
             "overlapping-folds",
-            "The folds share training rows, so intervals and p use the Nadeau-Bengio corrected t. "
+            f"The folds share training rows, so intervals and p use {method}. "
             "mcnemar_p pools the rows of all folds, as Salzberg's test does, and is optimistic.",
         )

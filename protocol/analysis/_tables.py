@@ -12,14 +12,15 @@ Row = dict[str, Any]
 
 _COLUMNS = {
     "scores": "dataset model metric estimate low high n method seeds seed_min seed_median "
-    "seed_max status",
+    "seed_max status among_best design",
     "comparisons": "dataset model versus metric difference low high wins losses mcnemar_p test "
     "why p p_adjusted p_equivalent verdict bayes_factor bayes_factor_wide bayes_factor_narrow "
-    "prob_better posterior_odds round status current",
+    "prob_better posterior_odds round status current p_bonferroni",
     "randomization": "dataset model metric chance chance_p chance_method permutations null_mean "
     "null_low null_high null_p corrected validation_optimism",
     "summary": "model versus metric difference low high wins ties losses p p_adjusted "
-    "p_equivalent verdict error_ratio sign_p datasets",
+    "p_equivalent verdict error_ratio sign_p datasets pooled_low pooled_high pooled_p "
+    "pooled_p_adjusted pooled_verdict",
     "nulls": "dataset model shuffle score chance validation",
     "ranks": "model mean_rank critical_difference friedman_p datasets",
     "forecast": "dataset model versus disagreement detectable advice",

@@ -28,7 +28,9 @@ def compare(
         list[str] | None, typer.Option(metavar="MODEL,VERSUS", help="A named pair; repeatable.")
     ] = None,
     alpha: Annotated[float, typer.Option(help="The error rate of the whole family.")] = 0.05,
-    correction: Annotated[str, typer.Option(help="bonferroni, holm, sidak or bh.")] = "bonferroni",
+    correction: Annotated[
+        str, typer.Option(help="bonferroni, holm, discrete-holm, sidak or bh.")
+    ] = "bonferroni",
     alternative: Annotated[str, typer.Option(help="two-sided or greater.")] = "two-sided",
     margin: Annotated[
         float | None, typer.Option(help="Differences within it count as equivalent.")

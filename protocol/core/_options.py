@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from protocol.core._metrics import METRICS, NEEDS, Metric, Needs
 from protocol.errors import suggestion
 
-Correction = Literal["bonferroni", "holm", "sidak", "bh"]
+Correction = Literal["bonferroni", "holm", "discrete-holm", "sidak", "bh"]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Positive = Annotated[float, Field(gt=0)]
 

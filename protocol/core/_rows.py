@@ -19,19 +19,24 @@ Container: TypeAlias = Any
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Labels with their positions in the source, and any groups and features, cut together."""
+    """Labels with their positions in the source, and any groups and features, cut together.
+
+    `times` are the ranks of ordered rows.
+    """
 
     y: NDArray[Any]
     positions: Index
     groups: NDArray[Any] | None = None
     X: Any = None
+    times: Index | None = None
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: Index) -> Self:
-        groups, X = (None if each is None else take(each, rows) for each in (self.groups, self.X))
-        return type(self)(self.y[rows], self.positions[rows], groups, X)
+        others = (self.groups, self.X, self.times)
+        groups, X, times = (None if each is None else take(each, rows) for each in others)
+        return type(self)(self.y[rows], self.positions[rows], groups, X, times)
 
     def numbered(self) -> Self:
         """Number the groups, whose names may identify people."""
@@ -40,7 +45,8 @@ class Sample:
     def truth(self) -> pd.DataFrame:
         """Return the columns of a table of predictions that do not come from a model."""
         groups = {} if self.groups is None else {"group": self.groups}
-        return pd.DataFrame({"row": self.positions, "y_true": self.y, **groups})
+        times = {} if self.times is None else {"time": self.times}
+        return pd.DataFrame({"row": self.positions, "y_true": self.y, **groups, **times})
 
 
 def is_sparse(rows: Any) -> bool:

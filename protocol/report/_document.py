@@ -15,7 +15,7 @@ from protocol.report.tables._table import Table
 _BUILDERS: dict[str, Callable[[View, str], list[Table]]] = {
     "scores": singles.scores,
     "comparisons": lambda view, _: [*pairs.comparisons(view), pairs.evidence(view)],
-    "summary": lambda view, _: [pairs.summary(view)],
+    "summary": lambda view, _: [pairs.summary(view), pairs.pooled(view)],
     "ablation": lambda view, _: [pairs.ablation(view)],
     "replication": lambda view, _: [pairs.replication(view)],
     "seeds": lambda view, _: [singles.seeds(view)],

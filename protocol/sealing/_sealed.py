@@ -171,6 +171,8 @@ def seal_source(folder: Folder, vault: Vault, design: Design, source: Source, sp
     fingerprint = _concealed(source.fingerprint, vault)
     key = digest([source.name, fingerprint, asdict(design)])
     rows = source.rows
+    if source.order is not None:
+        rows = replace(rows, times=np.unique(source.order, return_inverse=True)[1])
     dev = replace(rows, X=None).take(split.dev)
     withheld = rows.take(split.test) if source.test is None else source.test
     scored = withheld if design.withholds else dev
@@ -234,6 +236,8 @@ def _index(dev: Sample, scored: Sample) -> bytes:
 
 def _label_table(sample: Sample) -> pd.DataFrame:
     table = pd.DataFrame({"label": sample.y})
+    if sample.times is not None:
+        table["time"] = sample.times
     if sample.groups is not None:
         table["group"] = pd.Series(sample.groups).infer_objects()
         if table["group"].dtype == object:
@@ -242,8 +246,8 @@ def _label_table(sample: Sample) -> pd.DataFrame:
 
 
 def _sample(table: pd.DataFrame) -> Sample:
-    groups = np.asarray(table["group"]) if "group" in table else None
-    return Sample(plain_labels(table["label"]), table["row"].to_numpy(), groups)
+    groups, times = (np.asarray(table[key]) if key in table else None for key in ("group", "time"))
+    return Sample(plain_labels(table["label"]), table["row"].to_numpy(), groups, times=times)
 
 
 def _width(X: Any) -> int:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -61,8 +62,38 @@ def two_class_p(hits: int, positives: int, called: int, n: int, inflation: float
     return TestResult(hits, stats.hypergeom.sf(hits - 1, n, positives, called)).pvalue
 
 
+class _Shuffled(NamedTuple):
+    """A sum whose mean over shuffles is zero, its variance, and a way to draw it."""
+
+    observed: float
+    variance: float
+    draw: Callable[[np.random.Generator], Floats]
+
+
 def permutation_p(gains: Floats, y: Codes, blocks: Codes, inflation: float = 1.0) -> float:
     """Test the sum of `gains[unit, y[unit]]` against labels shuffled within each block."""
+    return _tail([_within(gains, y, blocks)], float(np.abs(gains).max()), inflation)
+
+
+def two_level_p(gains: Floats, y: Codes, groups: Codes, inflation: float = 1.0) -> float:
+    """Test that sum against shuffles of the groups' label shares, and of the labels within them."""
+    levels = [_between(gains, y, groups), _within(gains, y, groups)]
+    return _tail(levels, float(np.abs(gains).max()), inflation)
+
+
+def _between(gains: Floats, y: Codes, groups: Codes) -> _Shuffled:
+    shares = _shares(y, gains.shape[1], groups)[np.unique(groups, return_index=True)[1]]
+    sums = np.column_stack([np.bincount(groups, column) for column in gains.T])
+    shares, sums = shares - shares.mean(axis=0), sums - sums.mean(axis=0)
+    variance = ((shares.T @ shares) * (sums.T @ sums)).sum() / max(len(sums) - 1, 1)
+
+    def shuffled_sums(rng: np.random.Generator) -> Floats:
+        return np.array([np.vdot(rng.permutation(shares), sums) for _ in range(PERMUTATIONS)])
+
+    return _Shuffled(np.vdot(shares, sums), max(variance, 0.0), shuffled_sums)
+
+
+def _within(gains: Floats, y: Codes, blocks: Codes) -> _Shuffled:
     sizes = np.bincount(blocks)
     shares = _shares(y, gains.shape[1], blocks)
     block_means = np.column_stack([np.bincount(blocks, column) / sizes for column in gains.T])
@@ -87,8 +118,7 @@ def permutation_p(gains: Floats, y: Codes, blocks: Codes, inflation: float = 1.0
                 )
         return sums
 
-    observed = centred[np.arange(len(y)), y].sum() / math.sqrt(inflation)
-    return _tail(observed, variance, float(np.abs(gains).max()), shuffled_sums)
+    return _Shuffled(centred[np.arange(len(y)), y].sum(), variance, shuffled_sums)
 
 
 def matching_p(y: Codes, predicted: Codes, weights: Floats, inflation: float = 1.0) -> float:
@@ -102,22 +132,22 @@ def matching_p(y: Codes, predicted: Codes, weights: Floats, inflation: float = 1
     def shuffled_sums(rng: np.random.Generator) -> Floats:
         return np.concatenate([(each == predicted) @ gain - n * mean for each in _shuffles(y, rng)])
 
-    observed = ((y == predicted) @ gain - n * mean) / math.sqrt(inflation)
-    return _tail(observed, variance, float(weights.max()), shuffled_sums)
+    observed = (y == predicted) @ gain - n * mean
+    return _tail([_Shuffled(observed, variance, shuffled_sums)], float(weights.max()), inflation)
 
 
-def _tail(
-    observed: float, variance: float, size: float, shuffled: Callable[[np.random.Generator], Floats]
-) -> float:
-    """Return the Monte Carlo p of a sum whose mean is zero and whose terms have about that size."""
-    noise = 1e-9 * size
+def _tail(parts: list[_Shuffled], size: float, inflation: float) -> float:
+    """Return the Monte Carlo p of the total of independent sums, whose terms have about `size`."""
+    observed = sum(part.observed for part in parts) / math.sqrt(inflation)
+    variance, noise = sum(part.variance for part in parts), 1e-9 * size
     if math.sqrt(variance) <= noise:
         return 1.0
     # Cantelli's inequality can show that the exact p is below what the shuffles could report.
     if observed > 0 and variance / (variance + observed**2) <= 1 / (1 + PERMUTATIONS):
         return 1 / (1 + PERMUTATIONS)
-    reached = int((shuffled(np.random.default_rng(0)) >= observed - noise).sum())
-    return (1 + reached) / (1 + PERMUTATIONS)
+    rng = np.random.default_rng(0)
+    reached = np.count_nonzero(sum(part.draw(rng) for part in parts) >= observed - noise)
+    return (1 + int(reached)) / (1 + PERMUTATIONS)
 
 
 def _shuffles(labels: Codes, rng: np.random.Generator) -> Iterator[Codes]:

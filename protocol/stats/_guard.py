@@ -6,26 +6,38 @@ errors that cost h each add h·w.
 """
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+from scipy import optimize, special
 
 from protocol.core._metrics import Codes, Counts, Metric, divide
 from protocol.stats._means import Estimate, t_quantile
 from protocol.stats._results import Interval
+from protocol.stats._seeded import Terms
 
 _UNSEEN_ROWS = 2.0  # every difference is tested as if so many more rows disagreed
 _TRUSTED_ERRORS = 3.0  # a variance from so many errors is trusted by half
+_FARTHEST = 1e-50  # SciPy's t quantiles are not reliable in every tail beyond this
 
 
-def row_cost(metric: Metric, y: Codes, predicted: Codes, n_classes: int, positive: int) -> float:
+def row_cost(
+    metric: Metric,
+    y: Codes,
+    predicted: Codes,
+    n_classes: int,
+    positive: int,
+    lone: Sequence[int] = (),
+) -> float:
     """Return h: what one wrong row of the rarest class costs a perfect model.
 
-    `predicted` is seeds x rows.
+    `predicted` is seeds x rows. The `lone` classes do not count as the rarest.
     """
     sizes = np.bincount(y, minlength=n_classes).astype(float)
     present = np.flatnonzero(sizes)
-    rarest, commonest = present[np.argsort(sizes[present], kind="stable")[[0, -1]]]
+    counted = np.setdiff1d(present, lone).astype(int)
+    rarest, commonest = counted[np.argsort(sizes[counted], kind="stable")[[0, -1]]]
     rows = {
         "accuracy": len(y),
         "brier": len(y) / metric.bounds(n_classes)[1],
@@ -47,13 +59,20 @@ def row_cost(metric: Metric, y: Codes, predicted: Codes, n_classes: int, positiv
     return 1 - float(metric.of_counts(Counts(right, sizes, said), positive))
 
 
-def row_gain(metric: Metric, y: Codes, predicted: Codes, n_classes: int, positive: int) -> float:
+def row_gain(
+    metric: Metric,
+    y: Codes,
+    predicted: Codes,
+    n_classes: int,
+    positive: int,
+    lone: Sequence[int] = (),
+) -> float:
     """Return what one more right row of the rarest class would add to one fit's label metric.
 
     For a model that seldom predicts that class, it is far more than `row_cost`.
     """
-    sizes = np.bincount(y)
-    missed = np.flatnonzero((sizes[y] == sizes[y].min()) & (predicted != y))
+    sizes = np.where(np.isin(y, lone), np.inf, np.bincount(y)[y])
+    missed = np.flatnonzero((sizes == sizes.min()) & (predicted != y))
     if not metric.of_counts or len(missed) == 0:
         return 0.0
     mended = predicted.copy()
@@ -95,30 +114,77 @@ def score_interval(
     return Interval(estimate.value, max(value - down, low), min(value + up, high))
 
 
-def difference_variance(estimate: Estimate, cost: float) -> float:
-    """Return the variance with which a difference is tested against zero."""
-    return estimate.se**2 + _UNSEEN_ROWS * cost**2
+@dataclass(frozen=True)
+class GuardedT:
+    """The guarded t of a difference, on the `estimate`'s standard error and any `seeds`.
+
+    Each term of `seeds` is weighed by a t quantile of its own, which is Banerjee's bound.
+
+    A mean over seeds can lead by many small parts of a row, against a few whole rows that did not
+    come up. So a gap w is tested with a variance of at least `step` · w, as if whole rows had made
+    it. Against one fit, the variance of the units that oppose the lead, `opposed`, comes on top
+    toward zero, which makes it the score test of that fit's count of errors.
+    """
+
+    estimate: Estimate
+    cost: float
+    seeds: Terms = ()
+    step: float = 0.0
+    opposed: float = 0.0
+
+    @property
+    def variance(self) -> float:
+        """The guarded variance, without the seeds' terms and the floor."""
+        return self.estimate.se**2 + _UNSEEN_ROWS * self.cost**2
+
+    def tails(self, against: float) -> tuple[float, float]:
+        """Return the p-values for a true difference above `against`, and for one below it."""
+        value = self.estimate.value
+        gap, seen = value - against, max(0.0, value * math.copysign(1, against))
+        variance = self.variance + self.cost * max(0.0, abs(against) - seen)
+        variance = max(variance, self.step * abs(gap) + self._floor(gap * value > 0))
+        tail = _tail(abs(gap), ((variance, self.estimate.df), *self.seeds))
+        return (tail, 1 - tail) if gap > 0 else (1 - tail, tail)
+
+    def interval(self, alpha: float, span: float) -> Interval:
+        """Give the differences that `tails` does not reject, at most `span` from zero."""
+        t = t_quantile(alpha / 2, self.estimate.df)
+        extra = weighed(self.seeds, alpha / 2) / t**2
+        variance = self.variance + extra
+
+        def upper(value: float) -> float:
+            if value + (reach := t * math.sqrt(variance)) > 0:
+                reach = _reach(variance + self.cost * min(value, 0.0), self.cost, t)
+            floor = _reach(self._floor(value < 0) + extra, self.step, t)
+            return min(value + max(reach, floor), span)
+
+        value = self.estimate.value
+        return Interval(value, -upper(-value), upper(value))
+
+    def _floor(self, toward_zero: bool) -> float:
+        return self.opposed * toward_zero - sum(variance for variance, _ in self.seeds)
 
 
-def difference_tails(estimate: Estimate, cost: float, against: float) -> tuple[float, float]:
-    """Return the p-values for a true difference above `against`, and for one below it."""
-    seen = max(0.0, estimate.value * math.copysign(1, against))
-    variance = difference_variance(estimate, cost) + cost * max(0.0, abs(against) - seen)
-    statistic = (estimate.value - against) / math.sqrt(variance)
-    greater, less = special.stdtr(estimate.df, [-statistic, statistic])
-    return float(greater), float(less)
+def weighed(terms: Terms, tail: float) -> float:
+    """Return the square of the gap whose one-sided p-value is `tail`, by Banerjee's bound."""
+    return sum(t_quantile(tail, df) ** 2 * variance for variance, df in terms if variance)
 
 
-def guarded_interval(estimate: Estimate, cost: float, alpha: float, span: float) -> Interval:
-    """Give the differences that `difference_tails` does not reject, at most `span` from zero."""
-    t, variance = t_quantile(alpha / 2, estimate.df), difference_variance(estimate, cost)
+def _tail(gap: float, terms: Terms) -> float:
+    """Invert `weighed`. Each term alone gives a smaller p, and the fewest df for all a larger."""
+    least = max(float(special.stdtr(df, -gap / math.sqrt(v))) for v, df in terms if v)
+    if len(terms) == 1:
+        return least
+    total, fewest = sum(v for v, _ in terms), min(df for _, df in terms)
+    most = float(special.stdtr(fewest, -gap / math.sqrt(total)))
 
-    def upper(value: float) -> float:
-        if (plain := value + t * math.sqrt(variance)) <= 0:
-            return plain
-        return min(value + _reach(variance + cost * min(value, 0.0), cost, t), span)
+    def excess(log_tail: float) -> float:
+        return weighed(terms, math.exp(log_tail)) - gap**2
 
-    return Interval(estimate.value, -upper(-estimate.value), upper(estimate.value))
+    low, high = (math.log(max(each, _FARTHEST)) for each in (least, most))
+    if excess(high) >= 0:
+        return most
+    return math.exp(low if excess(low) <= 0 else optimize.brentq(excess, low, high))
 
 
 def _reach(variance: float, slope: float, t: float, bend: float = 0.0) -> float:

@@ -34,8 +34,12 @@ def leave_out(
     if metric.of_rows:
         return _ratio_without(np.bincount(units, metric.of_rows(y, scores, positive)), units)
     without = _auc_without if metric.name == "roc_auc" else _average_precision_without
-    ranked = ranked_classes(y, n_classes, positive)
-    return divide(sum(without(y == k, scores[:, k], units) for k in ranked), len(ranked))
+    total, scored = np.zeros((2, units.max() + 1))
+    for code in ranked_classes(y, n_classes, positive):
+        each = without(y == code, scores[:, code], units)  # NaN if the class leaves with the unit
+        total += np.nan_to_num(each)
+        scored += np.isfinite(each)
+    return divide(total, scored)
 
 
 def ordered_pairs(is_positive: Flags, scores: Floats, units: Codes) -> Floats:

@@ -1,5 +1,6 @@
 """Many tests at once: corrections, and what happens without one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import get_args
 
@@ -30,6 +31,7 @@ def adjust(
 
     "bonferroni" and "holm" bound the chance of any false finding under any dependence, and
     "sidak" under independence. "bh" bounds only the expected share of false findings.
+    "discrete-holm" is "holm" here, since p-values alone do not say which others a test can reach.
     """
     values = check.array("pvalues", pvalues, 0)
     if ((values < 0) | (values > 1)).any():
@@ -51,6 +53,24 @@ def adjust(
         remaining = float(size) - np.arange(listed)
         adjusted[order] = np.maximum.accumulate(values[order] * remaining)
     return np.asarray(np.clip(adjusted, values, 1.0), dtype=float)
+
+
+def discrete_holm(pvalues: Floats, reachable: Sequence[Floats | None], family_size: int) -> Floats:
+    """Adjust by Holm's steps, but pay only for p-values that a test can give (Zhu and Guo).
+
+    `reachable` lists them in rising order for each test, or is None if it can give any.
+    """
+    order = np.argsort(pvalues)
+    rising = pvalues[order]
+    chances = rising * (family_size - len(rising))
+    for place, member in enumerate(order):
+        steps, own = rising[: place + 1], reachable[member]
+        if own is not None:
+            steps = np.append(0.0, own)[np.searchsorted(own, steps * (1 + 1e-9), side="right")]
+        chances[: place + 1] += steps
+    adjusted = np.empty(len(rising))
+    adjusted[order] = np.maximum.accumulate(chances)
+    return np.clip(adjusted, pvalues, 1.0)
 
 
 def multiplicity(alpha: float, tests: int) -> Multiplicity:

@@ -3,11 +3,13 @@
 import math
 from typing import Literal, get_args
 
+import numpy as np
 from scipy import optimize, special, stats
 
+from protocol.core._metrics import Floats
 from protocol.errors import InputError
 from protocol.stats import _checks as check
-from protocol.stats._results import Alternative, Interval, TestResult, sided
+from protocol.stats._results import SMALLEST_P, Alternative, Interval, TestResult, sided
 
 IntervalMethod = Literal["wilson", "clopper-pearson", "jeffreys", "wald-t"]
 McNemarMethod = Literal["exact", "mid-p", "chi2", "chi2-corrected"]
@@ -32,15 +34,26 @@ def accuracy_interval(
         low = stats.beta.ppf(tail, correct, wrong + 1) if correct else 0.0
         high = stats.beta.isf(tail, correct + 1, wrong) if wrong else 1.0
     elif method == "wilson":
-        z = -special.ndtri(tail)
-        centre = (correct + z**2 / 2) / (n + z**2)
-        half = z * math.sqrt(correct * wrong / n + z**2 / 4) / (n + z**2)
-        low, high = centre - half if correct else 0.0, centre + half if wrong else 1.0
+        return wilson(share, n, -float(special.ndtri(tail)))
     else:
         n = check.count("n", n, low=2)
         half = stats.t.isf(tail, n - 1) * math.sqrt(share * (1 - share) / n)
         low, high = share - half, share + half
     return Interval(share, max(float(low), 0.0), min(float(high), 1.0))
+
+
+def wilson(share: float, n: float, z: float) -> Interval:
+    """Give the shares within `z` of their own standard errors, on an effective number of rows."""
+    centre = (n * share + z**2 / 2) / (n + z**2)
+    half = z * math.sqrt(n * share * (1 - share) + z**2 / 4) / (n + z**2)
+    low, high = centre - half if share > 0 else 0.0, centre + half if share < 1 else 1.0
+    return Interval(share, max(low, 0.0), min(high, 1.0))
+
+
+def reachable_p(disagreements: int, alternative: Alternative) -> Floats:
+    """Return, in rising order, every p-value that the sign test can give on so many trials."""
+    tails = stats.binom.cdf(np.arange(disagreements + 1), disagreements, 0.5)
+    return np.unique(np.clip(tails * (2 if alternative == "two-sided" else 1), SMALLEST_P, 1.0))
 
 
 def sign_test(wins: int, losses: int, alternative: Alternative = "two-sided") -> TestResult:

@@ -44,6 +44,12 @@ class Difference(TestResult):
     df: float = math.inf
 
 
+def narrowest(intervals: list[Interval]) -> Interval:
+    """Return the values that all these intervals of one estimate hold."""
+    low, high = max(each.low for each in intervals), min(each.high for each in intervals)
+    return Interval(intervals[0].estimate, low, high)
+
+
 def sided(greater: float, less: float, alternative: Alternative) -> float:
     """Return the p-value for an alternative, given those of the two one-sided tests."""
     if alternative == "two-sided":

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +13,22 @@ from protocol.stats import _checks as check
 from protocol.stats._means import Estimate, denoised
 from protocol.stats._results import Alternative, Difference
 
-_ENOUGH_SEEDS = 10  # with fewer, the variance over seeds is too rough for Satterthwaite's df
+Terms = tuple[tuple[float, float], ...]  # variances, each with its degrees of freedom
+
+_ENOUGH_DF = 9  # on fewer, the variance over seeds is too rough for Satterthwaite's df
+
+
+@dataclass(frozen=True)
+class SeedNoise:
+    """The variance of one model's mean over seeds, and the part of it that the units show too.
+
+    The noise is `pooled` if it was measured on several fits that each have seeds of their own.
+    """
+
+    variance: float
+    residual: float
+    df: float
+    pooled: bool = False
 
 
 @dataclass(frozen=True)
@@ -21,22 +37,78 @@ class Replicates:
 
     value: float
     by_unit: Floats
-    seeds: int
-    v_seed: float
-    v_residual: float
+    noise: SeedNoise | None = None
 
     @classmethod
-    def of(cls, by_seed: Floats, matrix: Floats) -> "Replicates":
-        """Condense the seeds' plain scores and their pseudo-values."""
+    def of(cls, by_seed: Floats, matrix: Floats, by_fit: Floats | None = None) -> "Replicates":
+        """Condense the seeds' plain scores and their pseudo-values.
+
+        If several fits have seeds of their own, `by_fit` is what each adds to a seed's score.
+        """
         seeds, units = matrix.shape
         by_unit = matrix.mean(axis=0)
         if seeds == 1:
-            return cls(float(by_seed[0]), by_unit, 1, 0.0, 0.0)
+            return cls(float(by_seed[0]), by_unit)
         residual = matrix - by_unit
         residual -= residual.mean(axis=1, keepdims=True)
         mean_square = float((residual**2).sum()) / ((seeds - 1) * (units - 1))
-        v_seed = float(by_seed.var(ddof=1)) / seeds
-        return cls(float(by_seed.mean()), by_unit, seeds, v_seed, mean_square / (seeds * units))
+        spread = np.atleast_1d((by_seed if by_fit is None else by_fit).var(axis=0, ddof=1))
+        noise = SeedNoise(
+            float(spread.sum()) / seeds,
+            mean_square / (seeds * units),
+            len(spread) * (seeds - 1),
+            pooled=len(spread) > 1,
+        )
+        return cls(float(by_seed.mean()), by_unit, noise)
+
+
+@dataclass(frozen=True)
+class Variation:
+    """How a score or a difference varies with an effective number of `units`, and with seeds."""
+
+    value: float
+    v_units: float
+    units: float
+    seeds: tuple[SeedNoise, ...] = ()
+
+    @classmethod
+    def of(
+        cls, model: Replicates, versus: Replicates | None, units: float, inflation: float = 1.0
+    ) -> "Variation":
+        """Take a score, or its difference from `versus`; `inflation` multiplies `v_units`."""
+        value, by_unit = model.value, model.by_unit
+        if versus:
+            value, by_unit = denoised(value - versus.value, abs(value)), by_unit - versus.by_unit
+        seeds = tuple(each.noise for each in (model, versus) if each and each.noise)
+        return cls(value, float(by_unit.var(ddof=1)) * inflation / len(by_unit), units, seeds)
+
+    @property
+    def df_units(self) -> float:
+        return max(self.units - 1, 1.0)
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        """The seeds x units t, with Satterthwaite's degrees of freedom."""
+        seeds, df = self.seeds, self.df_units
+        variance = self.v_units + sum(max(0.0, each.variance - each.residual) for each in seeds)
+        noise = self.v_units**2 / df + sum(each.variance**2 / each.df for each in seeds)
+        if se := denoised(math.sqrt(variance), 1):
+            least = min((each.df if each.pooled else 1 for each in seeds), default=1)
+            df = min(df, max(variance**2 / noise, least))
+        df = min([df, *(each.df for each in seeds if each.df < _ENOUGH_DF)])
+        return Estimate(self.value, se, float(df), self.units)
+
+    @property
+    def rough(self) -> bool:
+        """Whether the seeds leave the t so few degrees of freedom that `apart` may do better."""
+        return bool(self.seeds) and self.estimate.df < min(_ENOUGH_DF, self.df_units)
+
+    @property
+    def apart(self) -> tuple[Estimate, Terms]:
+        """The units' error without any of the seeds', and each model's seeds (Banerjee's bound)."""
+        variance = max(0.0, self.v_units - sum(each.residual for each in self.seeds))
+        terms = tuple((each.variance, min(each.df, self.df_units)) for each in self.seeds)
+        return Estimate(self.value, math.sqrt(variance), self.df_units, self.units), terms
 
 
 def pseudo_values(whole: float, without: Floats) -> Floats:
@@ -47,27 +119,6 @@ def pseudo_values(whole: float, without: Floats) -> Floats:
 def effective_units(sizes: Floats | Codes) -> float:
     """Return how many units of equal size would carry as much as these."""
     return float(sizes.sum()) ** 2 / float((sizes.astype(float) ** 2).sum())
-
-
-def seeds_by_units(
-    model: Replicates, versus: Replicates | None, units: float, overlap: float = 0.0
-) -> Estimate:
-    """Estimate a score, or a difference from `versus`, over an effective number of `units`.
-
-    `overlap` is n_test / n_train when the units are folds (Nadeau and Bengio's correction).
-    """
-    value, by_unit = model.value, model.by_unit
-    if versus:
-        value, by_unit = denoised(value - versus.value, abs(value)), by_unit - versus.by_unit
-    seeded = [each for each in (model, versus) if each and each.seeds > 1]
-    v_units = float(by_unit.var(ddof=1)) * (1 / len(by_unit) + overlap)
-    variance = v_units + sum(max(0.0, each.v_seed - each.v_residual) for each in seeded)
-    df = max(units - 1, 1.0)
-    noise = v_units**2 / df + sum(each.v_seed**2 / (each.seeds - 1) for each in seeded)
-    if se := denoised(math.sqrt(variance), 1):
-        df = min(df, variance**2 / noise)
-    df = min([df, *(each.seeds - 1 for each in seeded if each.seeds < _ENOUGH_SEEDS)])
-    return Estimate(value, se, max(float(df), 1.0), units)
 
 
 def seeded_difference(
@@ -85,7 +136,7 @@ def seeded_difference(
     check.same_length(correct_a=a.shape[1], correct_b=b.shape[1])
     fits = (matrix[:1] if (matrix == matrix[0]).all() else matrix for matrix in (a, b))
     model, versus = (Replicates.of(matrix.mean(axis=1), matrix) for matrix in fits)
-    return seeds_by_units(model, versus, a.shape[1]).test(alternative, alpha)
+    return Variation.of(model, versus, a.shape[1]).estimate.test(alternative, alpha)
 
 
 def grouped_difference(
@@ -109,4 +160,4 @@ def grouped_difference(
     whole = net.sum() / sizes.sum()
     pseudo = pseudo_values(whole, (net.sum() - net) / (sizes.sum() - sizes))
     difference = Replicates.of(np.array([whole]), pseudo[np.newaxis])
-    return seeds_by_units(difference, None, effective_units(sizes)).test(alternative, alpha)
+    return Variation.of(difference, None, effective_units(sizes)).estimate.test(alternative, alpha)

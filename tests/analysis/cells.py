@@ -3,11 +3,23 @@
 import numpy as np
 import pandas as pd
 
+from protocol._version import METHODS
 from protocol.analysis import Cell, Pair, analyse
 from protocol.core._options import Options
 
 
-def cell(model, y, answers, dataset="d", *, null=None, positive=None, ordered=False, **columns):
+def cell(
+    model,
+    y,
+    answers,
+    dataset="d",
+    *,
+    null=None,
+    positive=None,
+    ordered=False,
+    design="holdout",
+    **columns,
+):
     """Make a cell from seeds x rows of labels, or of probabilities of class 1."""
     frames = []
     for seed, own in enumerate(np.atleast_2d(answers)):
@@ -18,7 +30,9 @@ def cell(model, y, answers, dataset="d", *, null=None, positive=None, ordered=Fa
         frames.append(
             pd.DataFrame({"seed": seed, "row": range(len(y)), "y_true": y} | said | columns)
         )
-    return Cell(dataset, model, pd.concat(frames, ignore_index=True), positive, ordered, null)
+    return Cell(
+        dataset, model, pd.concat(frames, ignore_index=True), positive, ordered, null, design
+    )
 
 
 def counted(wins, losses, n, dataset="d", **columns):
@@ -34,12 +48,12 @@ def noisy(y, skill, seed, seeds=1):
     return 1 / (1 + np.exp(-skill * (2 * np.asarray(y) - 1) - noise))
 
 
-def tables(*pairs, family_size=None, **options):
+def tables(*pairs, family_size=None, methods=METHODS, sharing=(), **options):
     """Analyse pairs of cells."""
     chosen = Options(**options)
     cells = list(dict.fromkeys(each for pair in pairs for each in pair))
     planned = [Pair(*pair, chosen) for pair in pairs if len(pair) == 2]
-    return analyse(cells, planned, chosen, family_size)
+    return analyse(cells, planned, chosen, family_size, methods, sharing)
 
 
 def compared(*pair, **options):

@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from protocol.core._metrics import METRICS
+
 
 @pytest.fixture
 def calibration(monkeypatch):
@@ -35,9 +37,22 @@ def test_a_section_meets_its_targets(calibration, section, scale):
     assert {line.holds for line in calibration.run_section(section, scale)} == {True}
 
 
-def test_a_miss_is_decided_by_ten_times_the_repetitions(calibration):
-    def always_false(repetitions, rng):
-        return [calibration.Line("", "", np.ones(repetitions), most=0.05)]
+def test_a_miss_is_reported(calibration):
+    line = calibration.Line("Table", "case", np.ones(20), most=0.05)
+    assert "MISSED" in calibration.markdown([line])
 
-    (line,) = calibration.measure(always_false, 20, [0])
-    assert (line.repetitions, line.cells()["Target"]) == (200, "MISSED")
+
+@pytest.mark.parametrize("design", ["progressive", "repeated-cv"])
+def test_the_designs_with_several_fits_hold_their_rates(calibration, design):
+    world, rng = calibration.designs.WORLDS["3 seeds"], np.random.default_rng(0)
+    lines = calibration.designs.design_cell(design, "", world, ("accuracy",), 100, rng)
+    assert [line.holds for line in lines] == [True] * 3
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_the_true_scores_of_the_simulated_fits_are_scikit_learns(calibration, metric):
+    world, rng = calibration.designs.Population(20_000), np.random.default_rng(0)
+    y, (cells, _), _ = world.draw(rng)
+    fits = world.fit(calibration.designs.unstable, cells[:200], y[:200], rng)
+    measured = calibration.direct.SCORERS[metric](y, fits[0, cells])
+    assert world.truth(metric, fits[np.newaxis], [1]) == pytest.approx(measured, abs=0.015)

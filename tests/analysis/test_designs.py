@@ -24,6 +24,9 @@ DESIGNS = {
     "groups": {"group": np.arange(200) // 5},
     "folds": {"fold": np.arange(200) % 10},
     "both": {"group": np.arange(200) // 5, "fold": np.arange(200) // 20},
+    "blocks": {"design": "progressive", "block": np.arange(200) // 29},
+    "blocks in time": {"design": "progressive", "block": np.arange(200) // 29, "ordered": True},
+    "k-fold": {"design": "repeated-cv", "fold": np.arange(200) % 5, "repeat": 0},
 }
 
 
@@ -73,7 +76,8 @@ def test_the_better_model_is_better_whatever_the_direction_of_the_metric(metric,
     one, other = found.comparisons.itertuples()
     assert (one.verdict, other.verdict) == ("better", "worse")
     assert (one.difference > 0) == (metric not in ("log_loss", "brier"))
-    assert (one.p, one.low, one.prob_better) == pytest.approx((other.p, -other.high, 1), abs=0.01)
+    assert (one.p, one.low) == pytest.approx((other.p, -other.high))
+    assert one.prob_better > 0.98
     assert found.scores.eval("low <= estimate <= high and low < high").all()
     assert found.randomization.chance_p[0] <= 0.001
     sided = tables((good, poor), (poor, good), metric=[metric], alternative="greater").comparisons
@@ -81,9 +85,9 @@ def test_the_better_model_is_better_whatever_the_direction_of_the_metric(metric,
     assert sided.p.tolist() == pytest.approx([one.p / 2, 1 - one.p / 2])
 
 
-def test_seeds_get_the_seeds_by_rows_t_and_mcnemar_keeps_the_first_seed():
+def test_the_first_methods_cap_the_df_by_the_seeds_and_mcnemar_keeps_the_first_seed():
     a, b = noisy(Y, 1.2, 1, seeds=10), noisy(Y, 1, 2, seeds=4)
-    found = tables((cell("a", Y, a), cell("b", Y, b)))
+    found = tables((cell("a", Y, a), cell("b", Y, b)), methods=1)
     pair, score = found.comparisons.iloc[0], found.scores.iloc[0]
     mine, theirs = (a > 0.5) == Y, (b > 0.5) == Y
     plain = stats.seeded_difference(mine, theirs)

@@ -322,3 +322,44 @@ def test_results_from_elsewhere_claim_no_split_search_or_seal():
     report = prose(render(Content("external", 0, 0, scores), "text", table="all"))
     assert "no seal vouches for them" in report
     assert not any(word in report for word in ("held out", "trial", "frozen", "Bonferroni"))
+
+
+def test_bold_is_the_set_of_the_best_whatever_the_verdicts():
+    content = judged({("a", "b"): "better", ("a", "c"): "better"})
+    content = replace(content, scores=content.scores.assign(among_best=[True, False, True]))
+    assert bold(content) == ["a", "c"]
+    assert "among the best" in render(content, "markdown", table="scores")
+
+
+def test_wins_and_losses_are_shown_only_where_they_back_the_verdict():
+    content = with_values(study(["d"], "abc"), "comparisons", "wins >= 0", wins=71, losses=4)
+    assert said(content, "comparisons").count("71/4") == 2
+    content = with_values(content, "comparisons", "versus == 'b'", test="seeds × rows t")
+    assert said(content, "comparisons").count("71/4") == 1
+
+
+@pytest.mark.parametrize("table", ["scores", "methods"])
+def test_each_design_says_what_its_scores_speak_for(table):
+    content = study(["x", "y", "z"], "ab")
+    designs = ["holdout", "progressive", "repeated-cv"]
+    scores = content.scores.assign(design=[each for each in designs for _ in "ab"])
+    words = said(replace(content, scores=scores), table)
+    assert "on x speak for the models as fitted on this training set" in words
+    assert "on y speak for the models fitted block by block" in words
+    assert "on z speak for the models fitted in the folds, not for the learning method" in words
+
+
+def test_the_reruns_say_what_they_cannot_see():
+    assert "protocol audit" in said(study(), "randomization")
+    assert "does not cover what was done to the data before" in said(study(), "methods")
+
+
+def test_the_pooled_verdict_stands_beside_wilcoxons():
+    content = study(models="ab")
+    pooled = {"low": 0.011, "high": 0.031, "p": 0.001, "p_adjusted": 0.001, "verdict": "better"}
+    summary = content.summary.assign(**{f"pooled_{key}": pooled[key] for key in pooled})
+    words = said(replace(content, summary=summary), "all")
+    assert "Across the datasets, no pair reached a verdict." in words
+    assert "Pooled over these very datasets, a was better than b." in words
+    assert "[1.1, 3.1]" in words
+    assert "Pooled" not in said(content, "all")

@@ -11,7 +11,7 @@ from statsmodels.stats.multitest import multipletests
 from protocol import stats
 from protocol.core._metrics import METRICS
 from protocol.stats._chance import matching_p, permutation_p
-from protocol.stats._guard import difference_tails, guarded_interval, row_cost, score_interval
+from protocol.stats._guard import GuardedT, row_cost, score_interval
 from protocol.stats._means import Estimate
 from protocol.stats._power import fewest_disagreements
 
@@ -54,11 +54,27 @@ def test_five_rows_can_show_no_difference():
 
 
 @pytest.mark.parametrize("alternative", ["two-sided", "greater", "less"])
-@pytest.mark.parametrize("n", [1, 7, 20])
-def test_wilcoxon_with_ties_is_scipys(n, alternative):
+@pytest.mark.parametrize("n", [1, 7, 16])
+def test_wilcoxon_with_ties_is_exact(n, alternative):
     values = np.random.default_rng(n).choice([-2, -1, 1, 2, 3], size=n)
-    expected = scipy.wilcoxon(values, alternative=alternative).pvalue
-    assert stats.wilcoxon(values, alternative).pvalue == pytest.approx(expected)
+    ranks = scipy.rankdata(abs(values))
+    sums = (np.arange(2**n)[:, None] >> np.arange(n) & 1) @ ranks
+    greater, less = (sums >= ranks @ (values > 0)).mean(), (sums <= ranks @ (values > 0)).mean()
+    tails = {"greater": greater, "less": less, "two-sided": min(1, 2 * greater, 2 * less)}
+    assert stats.wilcoxon(values, alternative).pvalue == pytest.approx(tails[alternative])
+
+
+@pytest.mark.parametrize("n", [9, 30, 80])
+def test_wilcoxon_without_ties_is_scipys(n):
+    values = np.random.default_rng(n).normal(0.3, size=n)
+    assert stats.wilcoxon(values).pvalue == pytest.approx(scipy.wilcoxon(values).pvalue)
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_wilcoxon_finds_ties_that_rounding_hid(kind):
+    a, b = np.array([[24, 37, 19, 24, 28, 12, 34], [25, 35, 17, 26, 24, 8, 33]])
+    rounded = (a / 40).astype(kind) - (b / 40).astype(kind)
+    assert stats.wilcoxon(rounded).pvalue == stats.wilcoxon(a - b).pvalue == 26 / 128
 
 
 @pytest.mark.parametrize(("ours", "theirs"), [("holm",) * 2, ("sidak",) * 2, ("bh", "fdr_bh")])
@@ -151,8 +167,11 @@ def test_the_guarded_interval_of_an_accuracy_nears_wilsons(correct):
 
 
 @pytest.mark.parametrize("value", [-0.3, -0.01, 0.0, 0.02, 0.3])
-def test_the_interval_of_a_difference_inverts_its_test(value):
-    estimate = Estimate(value, 0.01, 9, 10)
-    interval = guarded_interval(estimate, 0.01, 0.05, 1)
-    assert difference_tails(estimate, 0.01, interval.low)[0] == pytest.approx(0.025)
-    assert difference_tails(estimate, 0.01, interval.high)[1] == pytest.approx(0.025)
+@pytest.mark.parametrize("alpha", [0.05, 0.0003])
+@pytest.mark.parametrize("seeds", [(), ((2e-5, 2), (4e-4, 9))])
+@pytest.mark.parametrize("floor", [(0, 0), (0.01, 0), (0.01, 2e-4)])
+def test_the_interval_of_a_difference_inverts_its_test(value, alpha, seeds, floor):
+    test = GuardedT(Estimate(value, 0.01, 9, 10), 0.01, seeds, *floor)
+    interval = test.interval(alpha, 1)
+    assert test.tails(interval.low)[0] == pytest.approx(alpha / 2)
+    assert test.tails(interval.high)[1] == pytest.approx(alpha / 2)

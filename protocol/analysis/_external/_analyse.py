@@ -145,6 +145,10 @@ def _analyse_scores(
 
     models, sets = by_metric[options.tested.name]
     planned = plan_pairs(models, compare, reference)
+    best = {each.dataset: each.best(options) for each in sets}
+    for row in scores:
+        if (names := best.get(row["dataset"])) is not None:
+            row["among_best"] = row["model"] in names
     across = len(sets) > 1 and all(each.single for each in sets)
     rows = [
         {"dataset": each.dataset, "model": model, "versus": versus, "metric": each.metric}

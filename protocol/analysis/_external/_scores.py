@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from protocol.analysis._best import among_best
 from protocol.analysis._contrast import failed, matched_evidence, side, untested
 from protocol.analysis._external._columns import as_names, require_filled
 from protocol.analysis._external._predictions import no_results
@@ -93,6 +94,7 @@ class ScoreSet:
     def score_row(self, model: str, alpha: float) -> Row:
         """Return a row of `scores`, whose `n` counts the scores behind it."""
         row: Row = {"dataset": self.dataset, "model": model, "metric": self.metric}
+        row["design"] = None if self.overlap is None else "splits"
         if model not in self.by_model:
             return row | {"n": 0, "seeds": 0, "status": "failed"}
         values = self.by_model[model].to_numpy()
@@ -122,6 +124,15 @@ class ScoreSet:
         estimate = difference_of_means(mine.to_numpy(), theirs.to_numpy())
         why = "The scores come from seeds, and one model's seed tells nothing about another's."
         return _tested(estimate, options) | {"test": "Welch t over seeds", "why": why}
+
+    def best(self, options: Options) -> set[str] | None:
+        """Return the models that are among the best; single scores cannot tell."""
+        if self.single:
+            return None
+        ahead = options.model_copy(update={"alternative": "greater", "margin": None})
+        whole = self.by_model.keys() - self.incomplete
+        means = {name: self.by_model[name].mean() for name in sorted(whole)}
+        return among_best(means, lambda a, b: self.contrast(a, b, ahead)["p"], options)
 
     def all_notes(self, models: list[str]) -> Iterator[Note]:
         """Say what the scores lack, and what their tests cannot show."""
@@ -170,7 +181,7 @@ class ScoreSet:
 def _tested(estimate: Estimate, options: Options) -> Row:
     both = estimate.test(alpha=options.alpha)
     row: Row = {"difference": both.estimate, "p": estimate.test(side(options)).pvalue}
-    row |= {"low": both.low, "high": both.high}
+    row |= {"low": both.low, "high": both.high, "variance": estimate.se**2, "df": estimate.df}
     if options.margin is not None:
         row["p_equivalent"] = max(
             estimate.test("greater", against=-options.margin).pvalue,

@@ -17,6 +17,7 @@ from protocol.report.figures._canvas import (
     ticks,
 )
 from protocol.report.figures._sheet import Grid
+from protocol.report.prose._wording import RERUN_SCOPE
 
 _MOST_DATES = 6
 
@@ -53,8 +54,8 @@ def shuffled_labels(view: View, canvas: Canvas) -> Iterator[Chart]:
         axes.yaxis.set_major_locator(ticks(4, integer=True))
     caption = (
         f"Test scores of the whole search{f' for {models[0]}' if len(models) == 1 else ''}, rerun "
-        "on shuffled labels. In a sound procedure they gather around chance, and a model with "
-        "skill stands clear of them."
+        "on shuffled labels. They should gather around chance, and a model with skill stands "
+        f"clear of them. {RERUN_SCOPE}"
     )
     yield Chart("shuffled-labels", "Shuffled labels", caption, figures)
 

@@ -18,7 +18,10 @@ def finding(view: View) -> list[str]:
         _headline(view),
         *(_where(view, verdict) for verdict in RELATIONS),
         _inconclusive(view),
-        _across_datasets(view),
+        _across_datasets(view, "verdict", "Across the datasets"),
+        _across_datasets(view, "pooled_verdict", "Pooled over these very datasets")
+        if distinct(view.summary, "pooled_p")
+        else "",
         _replicated(view),
         _chance(view),
         _bias(view),
@@ -102,19 +105,19 @@ def _inconclusive(view: View) -> str:
     return "Inconclusive means that the data cannot tell the models apart, not that they are equal."
 
 
-def _across_datasets(view: View) -> str:
+def _across_datasets(view: View, column: str, place: str) -> str:
     if not view.summary or (view.pooled and len(view.comparisons) == 1):
         return ""
     claims = [
         f"{model} was {relation} {listed(others, _MOST_NAMED)}"
         for model, rows in grouped(view.summary, "model").items()
         for verdict, relation in RELATIONS.items()
-        if (others := [row["versus"] for row in rows if row["verdict"] == verdict])
+        if (others := [row["versus"] for row in rows if row[column] == verdict])
     ]
     if len(claims) > 3:
-        decided = sum(row["verdict"] in RELATIONS for row in view.summary)
+        decided = sum(row[column] in RELATIONS for row in view.summary)
         claims = [f"{decided} of {counted(len(view.summary), 'pair')} reached a verdict"]
-    return f"Across the datasets, {'; '.join(claims) or 'no pair reached a verdict'}."
+    return f"{place}, {'; '.join(claims) or 'no pair reached a verdict'}."
 
 
 def _replicated(view: View) -> str:

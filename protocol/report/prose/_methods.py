@@ -15,6 +15,13 @@ _SPLITS = {
     "official": "the test set that comes with the data was used",
     "nested-cv": "every row was tested once by {outer}nested cross-validation, with all tuning "
     "inside each outer training fold",
+    "repeated-cv": "every row was tested once in each of {repeats}repeats of {outer}"
+    "cross-validation, with all tuning inside each outer training fold",
+    "splits": "the splits that come with the data were used, with all tuning inside each "
+    "training part",
+    "progressive": "the rows were cut into blocks for progressive validation: the models were "
+    "tuned on the first blocks, and each later block was predicted by the frozen models, fitted "
+    "on all the blocks before it",
 }
 
 
@@ -49,10 +56,22 @@ def _split(view: View) -> str:
         if design in _SPLITS:
             where = "each dataset" if len(rows) > 1 else "this dataset"
             where = where if len(designs) == 1 else listed(distinct(rows, "dataset"))
-            how = _SPLITS[design].format(share=share, outer=f"{outer}-fold " if outer else "")
+            how = _SPLITS[design].format(
+                share=share,
+                outer=f"{outer}-fold " if outer else "",
+                repeats=f"{view.settings['repeats']} " if "repeats" in view.settings else "the ",
+            )
             parts.append(f"For {where}, {how}.")
-    if whole := distinct((r for r in designs.get("nested-cv", ()) if r.get("groups")), "dataset"):
-        parts.append(f"The folds of {listed(whole)} kept each group whole.")
+    for design, cut in {
+        "nested-cv": "folds",
+        "repeated-cv": "folds",
+        "progressive": "blocks",
+    }.items():
+        if whole := distinct((r for r in designs.get(design, ()) if r.get("groups")), "dataset"):
+            parts.append(f"The {cut} of {listed(whole)} kept each group whole.")
+    ordered = distinct(view.noted("ordered-rows"), "dataset")
+    if timed := [r["dataset"] for r in designs.get("progressive", ()) if r["dataset"] in ordered]:
+        parts.append(f"The blocks of {listed(timed)} followed each other in time.")
     if parts and "seed" in view.settings:
         parts.append(f"The study's random seed was {view.settings['seed']}.")
     return sentences(*parts)
@@ -116,7 +135,7 @@ def _tests(view: View) -> str:
     kinds = listed(distinct(view.scores, "method"))
     metrics = listed(scale.name for scale in view.scales.values())
     intervals = f" with {view.level} confidence intervals ({kinds})" if kinds else ""
-    scores = f"We report {metrics}{intervals}."
+    scores = sentences(f"We report {metrics}{intervals}.", wording.scope(view))
     if not view.family:
         return scores
     tests = listed(distinct(view.comparisons, "test"))
@@ -130,7 +149,11 @@ def _tests(view: View) -> str:
         margin and f"Equivalence within {margin} was judged by two one-sided tests.",
         "Across datasets we used Wilcoxon's signed-rank test, with the same correction over its "
         f"own {counted(len(view.summary), 'pair')}."
-        if view.summary and not view.pooled
+        if distinct(view.summary, "p") and not view.pooled
+        else "",
+        "For the mean difference on these very datasets we pooled their variances in a t-test, "
+        "corrected likewise."
+        if distinct(view.summary, "pooled_p")
         else "",
     )
 
@@ -143,11 +166,14 @@ def _checks(view: View) -> str:
     if reruns:
         times = " or ".join(f"{number:.0f}" for number in sorted(distinct(reruns, "permutations")))
         parts.append(
-            f"To check the procedure for bias, the whole search of "
+            f"To check the search for bias, that of "
             f"{listed(distinct(reruns, 'model'))} was rerun {times} times on shuffled labels of "
             f"{listed(distinct(reruns, 'dataset'))}."
         )
+        if view.settings.get("permutations") == "auto":
+            parts.append("The reruns stopped by a fixed rule, once their answer was clear.")
         parts.append(wording.rerun_limits(view))
+        parts.append("That check does not cover what was done to the data before it was sealed.")
     return sentences(*parts)
 
 

@@ -2,16 +2,28 @@
 
 from collections.abc import Iterable, Sequence
 
-from protocol.report._content import distinct
+from protocol.report._content import distinct, grouped
 from protocol.report._view import View
 
 RELATIONS = {"better": "better than", "worse": "worse than", "equivalent": "equivalent to"}
 _CORRECTIONS = {
     "bonferroni": "Bonferroni",
     "holm": "Holm",
+    "discrete-holm": "discrete Holm",
     "sidak": "Sidak",
     "bh": "Benjamini-Hochberg",
 }
+_IN_FOLDS = "the models fitted in the folds, not for the learning method on other training sets"
+_SPEAKS_FOR = {
+    "holdout": "the models as fitted on this training set",
+    "progressive": "the models fitted block by block, on average; the earlier ones had fewer rows "
+    "to learn from, so they tend to be a little worse than one fitted on most of the data",
+    **dict.fromkeys(("nested-cv", "repeated-cv", "splits"), _IN_FOLDS),
+}
+RERUN_SCOPE = (
+    "The reruns check the search and its fits. They cannot see what was done to the data before "
+    "it was sealed, such as selecting features on all rows; protocol audit looks for that."
+)
 
 
 def counted(number: float, noun: str) -> str:
@@ -97,6 +109,17 @@ def seeding(view: View, averaged: str) -> str:
     chosen = "a random model" if view.settings.get("select_seed") else chosen
     rest = averaged.format("any other" if chosen else "a") if view.seeded else ""
     return sentences(chosen and f"The seed of {chosen} was chosen on validation data.", rest)
+
+
+def scope(view: View) -> str:
+    """Say what the scores of each design speak for."""
+    rows = [{**row, "scope": _SPEAKS_FOR.get(row.get("design", ""))} for row in view.tested_scores]
+    parts = []
+    for meaning, alike in grouped(rows, "scope").items():
+        names = distinct(alike, "dataset")
+        where = "" if names == view.datasets else f" on {listed(names, 4)}"
+        parts.append(meaning and f"The scores{where} speak for {meaning}.")
+    return sentences(*parts)
 
 
 def rerun_limits(view: View) -> str:

@@ -38,9 +38,10 @@ def _comparisons(view: View, name: str, title: str, pairs: Sequence[Record]) -> 
     letters = dict(zip(tests, cycle(ascii_lowercase))) if len(tests) > 1 else {}
     fields: Fields = {
         "Difference": lambda row: _difference(scale, row),
-        "Wins, losses": lambda row: _tally(row, "wins", "losses"),
+        "Wins, losses": lambda row: _tally(row, "wins", "losses") if _tallied(row) else MISSING,
         "McNemar p": _p(view, "mcnemar_p"),
         "p": lambda row: Cell(_p(view, "p")(row), footnote=letters.get(_test(row), "")),
+        **_bonferroni(view),
         **_decision(view),
     }
     rule = (
@@ -55,6 +56,9 @@ def _comparisons(view: View, name: str, title: str, pairs: Sequence[Record]) -> 
         _difference_meaning(view, scale, pairs),
         _mcnemar_meaning(view, pairs),
         rule.strip(),
+        "Bonferroni's p is for comparison."
+        if _bonferroni(view) and distinct(pairs, "p_bonferroni")
+        else "",
         *(f"({letters[test]}) {test}" if letters else f"Test: {test}" for test in tests),
     )
     return _pair_table(name, title, caption, pairs, fields)
@@ -102,9 +106,32 @@ def summary(view: View) -> Table:
         f"{wording.correction(view)} over a family of {family}.",
         _margin_meaning(view),
         "The sign test's p is not adjusted." if distinct(view.summary, "sign_p") else "",
-        "The table speaks for these datasets only.",
+        "The test asks about datasets like these, and they are no random sample.",
+        "Datasets that share rows get no test." if view.noted("shared-rows") else "",
     )
     return _pair_table("summary", "Across datasets", caption, view.summary, fields)
+
+
+def pooled(view: View) -> Table:
+    """Return each pair's mean difference again, tested on the rows of all its datasets."""
+    rows = view.summary if distinct(view.summary, "pooled_p") else []
+    fields: Fields = {
+        "Difference": lambda row: Cell(
+            view.scale.difference(row["difference"]),
+            view.scale.interval(row["pooled_low"], row["pooled_high"]),
+        ),
+        "p": _p(view, "pooled_p"),
+        "Adj. p": _p(view, "pooled_p_adjusted"),
+        Column("Verdict", "word"): lambda row: row["pooled_verdict"] or MISSING,
+    }
+    caption = wording.sentences(
+        _difference_meaning(view, view.scale, rows),
+        "It is the mean over datasets, with the variances of their own tests pooled in a "
+        f"{wording.sides(view)} t-test, adjusted with {wording.correction(view)} over a family of "
+        f"{wording.counted(len(rows), 'pair')}. The verdict speaks for the mean on these very "
+        "datasets, which one of them can carry, and not for others.",
+    )
+    return _pair_table("pooled", "Pooled over these datasets", caption, rows, fields)
 
 
 def ablation(view: View) -> Table:
@@ -151,7 +178,7 @@ def _pair_table(name: str, title: str, caption: str, pairs: Sequence[Record], ow
     if len(models := distinct(pairs, "model")) == 1:
         title += f": {models[0]} against each model"
         del names[MODEL]
-    if name == "summary":
+    if name in ("summary", "pooled"):
         del names[DATASET]
     fields: Fields = {**{column: shown(str, key) for column, key in names.items()}, **own}
     return listing(name, title, caption, _by_dataset(pairs), fields).without_empty_columns()
@@ -169,6 +196,16 @@ def _test(row: Record) -> str:
 
 def _p(view: View, key: str) -> Callable[[Record], str]:
     return shown(lambda p: numbers.p_value(p, view.alpha), key)
+
+
+def _bonferroni(view: View) -> Fields:
+    other = view.settings.get("correction", "bonferroni") != "bonferroni"
+    return {"Bonf. p": _p(view, "p_bonferroni")} if other else {}
+
+
+def _tallied(row: Record) -> bool:
+    """Tell whether wins and losses back the verdict; else they can even point the other way."""
+    return row.get("mcnemar_p") is None or "McNemar" in (row.get("test") or "")
 
 
 def _decision(view: View) -> Fields:
@@ -201,8 +238,11 @@ def _mcnemar_meaning(view: View, pairs: Sequence[Record]) -> str:
     if not distinct(pairs, "mcnemar_p"):
         return "Wins and losses count the pairs of scores." if distinct(pairs, "wins") else ""
     return wording.sentences(
-        "Wins and losses count the rows that only one of the two got right.",
-        "They and McNemar's p compare the fits of the first seed." if view.seeded else "",
+        "Wins and losses count the rows that only one of the two got right"
+        f"{', where the test rests on them' if _beyond_mcnemar(pairs) else ''}."
+        if any(_tallied(row) and row.get("wins") is not None for row in pairs)
+        else "",
+        "McNemar's p compares the fits of the first seed." if view.seeded else "",
         "McNemar's p is a two-sided test of accuracy alone. It is optimistic over seeds, groups or "
         "folds, and the verdict does not rest on that column."
         if _beyond_mcnemar(pairs)

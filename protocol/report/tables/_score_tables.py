@@ -27,6 +27,7 @@ def scores(view: View, style: str) -> list[Table]:
         _cell_meaning(view, style),
         "Lower is better." if view.scale.lower_is_better else "",
         wording.seeding(view, "The score of {} random model is its mean over seeds."),
+        wording.scope(view),
         wording.testing(view),
         _unmarked_meaning(view),
         "A mark in parentheses is exploratory." if any(cell.exploratory for cell in cells) else "",
@@ -45,9 +46,7 @@ def scores(view: View, style: str) -> list[Table]:
         [DATASET, *columns],
         rows,
         legend={mark: meaning for mark, meaning in meanings.items() if mark in used},
-        bold="Bold: shown to be better than every other model in its row."
-        if any(cell.bold for cell in cells)
-        else "",
+        bold=_bold_meaning(view) if any(cell.bold for cell in cells) else "",
         states_status=True,
         matrix=True,
     )
@@ -95,8 +94,18 @@ def _marked(view: View, dataset: str, model: str, style: str) -> Cell:
     mark = verdict if verdict in wording.RELATIONS else ""
     pair = view.comparison(dataset, model, view.reference) or {}
     rivals = [other for other in view.models if other != model and (dataset, other) in view.cells]
-    best = bool(rivals) and all(view.verdict(dataset, model, each) == "better" for each in rivals)
+    wins_all = all(view.verdict(dataset, model, each) == "better" for each in rivals)
+    best = bool(rivals and view.cells.get((dataset, model), {}).get("among_best", wins_all))
     return replace(cell, mark=mark, exploratory=bool(mark) and view.is_exploratory(pair), bold=best)
+
+
+def _bold_meaning(view: View) -> str:
+    if "among_best" not in view.content.scores:  # tables that the first release stored
+        return "Bold: shown to be better than every other model in its row."
+    return (
+        f"Bold: among the best in its row, a set that holds the best model with {view.level} "
+        "confidence. It is outside the family, and no verdict."
+    )
 
 
 def _cell_meaning(view: View, style: str) -> str:
@@ -179,6 +188,7 @@ def reruns(view: View) -> Table:
         "interval. A small p says that the reruns beat chance, which points to a leak. The "
         "corrected score is the real one less that bias. Validation optimism is how much better "
         "than chance the best validation score looks on pure noise.",
+        wording.RERUN_SCOPE,
         wording.rerun_limits(view),
     )
     title = f"Is the procedure biased? {wording.capitalized(scale.label)}"
@@ -220,8 +230,9 @@ def parameters(view: View) -> Table:
     caption = wording.sentences(
         f"What each search chose on validation data. Its validation {view.scale.label} is the "
         "best of the trials, and so tends to flatter.",
-        "In nested cross-validation each outer fold chooses anew; the commonest choice is shown."
-        if "nested-cv" in distinct(records(view.content.datasets), "design")
+        "Each outer fold chooses anew; the commonest choice is shown."
+        if {"nested-cv", "repeated-cv", "splits"}
+        & {*distinct(records(view.content.datasets), "design")}
         else "",
     )
     rows = view.tested_scores if known else []

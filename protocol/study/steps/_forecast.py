@@ -4,13 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 
-from protocol.analysis import Cell, Pair, forecast
+from protocol.analysis import Cell, Outlook, Pair, fewest_for_verdict, forecast
 from protocol.core._notes import Note
 from protocol.core._predictions import Predictions
 from protocol.sealing import Folder
 from protocol.sealing._events import Choice, Comparison, Digests
 from protocol.search import Workers
-from protocol.stats._power import fewest_disagreements
 from protocol.study.plan._cases import Case
 from protocol.study.plan._outer_splits import Data
 from protocol.study.steps._thresholds import OutOfFold, out_of_fold
@@ -26,22 +25,41 @@ def forecast_power(
     """Return the forecast for the pairs of `tuned` cells, by id, and the files it rests on."""
     usable = {key for key, (case, it) in tuned.items() if case.entrant.searched and not it.error}
     sides = [(each.model, each.versus) for each in members if {each.model, each.versus} <= usable]
-    wanted = {key: OutOfFold(*tuned[key]) for pair in sides for key in pair}
-    tables, files = out_of_fold(folder, list(wanted.values()), workers)
-    cells = {}
-    for (key, each), table in zip(wanted.items(), tables, strict=True):
-        if not isinstance(table, str):
-            classes, threshold = each.case.data.classes, next(iter(each.choice.thresholds), None)
-            labels = Predictions.of_table(table, classes).at_threshold(threshold, classes).labels
-            cells[key] = Cell(*each.case.names, table.assign(y_pred=labels[0]), classes.named)
+    wanted = {key: _seeds(*tuned[key]) for pair in sides for key in pair}
+    flat = [each for own in wanted.values() for each in own]
+    tables, files = out_of_fold(folder, flat, workers)
+    found, cells = dict(zip(flat, tables, strict=True)), {}
+    for key, own in wanted.items():
+        if seeds := [table for each in own if not isinstance(table := found[each], str)]:
+            cells[key] = _cell(*tuned[key], seeds)
     if not (sides := [pair for pair in sides if set(pair) <= set(cells)]):
         return None, files
     settings = tuned[sides[0][0]][0].data.settings
-    entries = [case.data.sealed.entry for case, _ in tuned.values()]
     pairs = [Pair(cells[model], cells[versus], settings) for model, versus in sides]
-    rows = {entry.dataset: entry.test_rows for entry in entries}
-    groups = {entry.dataset: entry.test_groups for entry in entries if entry.test_groups}
-    return forecast(pairs, settings, rows, family_size, groups, settings.outer_folds), files
+    seeds_of: dict[Data, int] = {}
+    for case, choice in map(tuned.__getitem__, cells):
+        seeds_of[case.data] = max(seeds_of.get(case.data, 1), len(choice.seeds[0]))
+    outlooks = {data.name: _outlook(data, count) for data, count in seeds_of.items()}
+    return forecast(pairs, settings, outlooks, family_size), files
+
+
+def _seeds(case: Case, choice: Choice) -> list[OutOfFold]:
+    """Ask for a random model's first two seeds: they show how much more seeds will average out."""
+    return [OutOfFold(case, choice.with_(seeds=[[seed]])) for seed in choice.seeds[0][:2]]
+
+
+def _cell(case: Case, choice: Choice, tables: list[pd.DataFrame]) -> Cell:
+    classes, threshold = case.data.classes, next(iter(choice.thresholds), None)
+    seeds = []
+    for seed, table in enumerate(tables):
+        labels = Predictions.of_table(table, classes).at_threshold(threshold, classes).labels
+        seeds.append(table.assign(y_pred=labels[0], seed=seed))
+    return Cell(*case.names, pd.concat(seeds), classes.named, case.data.sealed.entry.ordered)
+
+
+def _outlook(data: Data, seeds: int) -> Outlook:
+    entry = data.sealed.entry
+    return Outlook(entry.test_rows, entry.test_groups, folds=len(data.splits), seeds=seeds)
 
 
 def power_notes(power: pd.DataFrame | None, metric: str) -> Iterator[Note]:
@@ -59,7 +77,7 @@ def power_notes(power: pd.DataFrame | None, metric: str) -> Iterator[Note]:
 
 def power_floor(data: Data, family_size: int) -> str:
     """Say what is known of the power for models that were fitted elsewhere, and have no folds."""
-    fewest = fewest_disagreements(data.settings.alpha / family_size, data.settings.alternative)
+    fewest = fewest_for_verdict(data.settings, family_size)
     rows = data.sealed.entry.test_rows
     return (
         f"A verdict needs at least {fewest} of the {rows} test rows won by one model, so no "
