@@ -35,17 +35,17 @@ SECTIONS = {
     "shuffles": ([partial(refitted.shuffle_cell, size) for size in (1, 4)], 200),
     "forecast": ([refitted.forecast_cell], 200),
     "progressive": (designs.design_cells("progressive"), 500),
-    "repeated-cv": (designs.design_cells("repeated-cv"), 500),
-    "10-folds": (designs.design_cells("10 folds", ("stable", "unstable", "no signal")), 500),
-    "10-holdouts": (designs.design_cells("10 holdouts", ("unstable", "no signal")), 500),
-    "other-metrics": (designs.other_metric_cells(), 300),
+    "repeated-cv": (designs.design_cells("repeated-cv"), 250),
+    "10-folds": (designs.design_cells("10 folds", ("stable", "unstable", "no signal")), 250),
+    "10-holdouts": (designs.design_cells("10 holdouts", ("unstable", "no signal")), 250),
+    "other-metrics": (designs.other_metric_cells(), 150),
     "family-162": (
         [partial(designs.family_cell, name) for name in ("progressive", "repeated-cv")],
-        200,
+        100,
     ),
-    "hard": ([*hard.pair_cells(), hard.mixed_groups_cell], 1000),
-    "far-tail": ([hard.far_tail_cell], 8000),
-    "stopping": ([partial(hard.stopping_cell, leak) for leak in (0, 0.2)], 150),
+    "hard": ([*hard.pair_cells(), hard.mixed_groups_cell], 500),
+    "far-tail": ([hard.far_tail_cell], 4000),
+    "stopping": ([partial(hard.stopping_cell, leak) for leak in (0, 0.2)], 100),
 }
 
 

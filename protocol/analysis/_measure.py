@@ -16,13 +16,14 @@ from protocol.stats._seeded import Replicates, Variation, effective_units, pseud
 
 UNITS = {"row": "rows", "group": "groups", "stretch": "stretches", "fold": "folds"}
 
-# For up to so many folds: how much more a cross-validated score varies than its rows show.
-_INFLATIONS = {5: 1.75, 10: 2.0}
+# In k-fold each row trains the fits that predict the others, so a pair of rows can count twice.
+_K_FOLD_INFLATION = 2.0
+_MOST_FOLDS = 10  # the factor was measured no further
 
 
 def k_fold_inflation(folds: float) -> float | None:
     """Return the factor on the rows' variance in repeats of k-fold, if one is known."""
-    return next((factor for most, factor in _INFLATIONS.items() if folds <= most), None)
+    return _K_FOLD_INFLATION if folds <= _MOST_FOLDS else None
 
 
 @dataclass(frozen=True, eq=False)

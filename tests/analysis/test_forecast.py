@@ -83,4 +83,4 @@ def test_more_seeds_and_more_repeats_forecast_smaller_differences():
     plain = counted(40, 40, 400)
     once, often = (foreseen(plain, 400, folds=5 * k, repeats=k).detectable for k in (1, 3))
     reach = scipy.t.ppf([0.975, 0.8], 399).sum()
-    assert often < once == pytest.approx(reach * np.sqrt(1.75 * 0.2 / 400), rel=0.02)
+    assert often < once == pytest.approx(reach * np.sqrt(2 * 0.2 / 400), rel=0.02)

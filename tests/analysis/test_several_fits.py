@@ -91,21 +91,19 @@ def test_blocks_with_one_positive_row_or_none_still_give_intervals(metric):
     assert ("one-class-folds" in codes(found)) == (metric in ("roc_auc", "average_precision"))
 
 
-@pytest.mark.parametrize(
-    ("design", "folds", "factor"), [("repeated-cv", 5, 1.75), ("splits", 10, 2)]
-)
-def test_repeats_of_k_fold_inflate_the_variance_of_the_rows_means(design, folds, factor):
+@pytest.mark.parametrize(("design", "folds"), [("repeated-cv", 5), ("splits", 10)])
+def test_repeats_of_k_fold_double_the_variance_of_the_rows_means(design, folds):
     a, b = noisy(Y, 1.2, 1, seeds=3), noisy(Y, 0.9, 2, seeds=3)
     a[1:] = a[0]
     found = tables((repeated("a", a, folds, design), repeated("b", b, folds, design)))
     gaps = (right(a) - right(b)).mean(axis=0)
-    z = gaps.mean() / math.sqrt(factor * gaps.var(ddof=1) / N + 2 / N**2)
+    z = gaps.mean() / math.sqrt(2 * gaps.var(ddof=1) / N + 2 / N**2)
     assert found.comparisons.p[0] == pytest.approx(2 * scipy.t.sf(abs(z), N - 1))
     assert found.scores.design.tolist() == [design] * 2
     level = 2 * scipy.norm.sf(scipy.t.isf(0.025, N - 1))
     for score, own in zip(found.scores.itertuples(), map(right, (a, b)), strict=True):
         p = own.mean()
-        n = min(N, p * (1 - p) * N / (factor * own.mean(axis=0).var(ddof=1)))
+        n = min(N, p * (1 - p) * N / (2 * own.mean(axis=0).var(ddof=1)))
         assert (score.estimate, score.n) == pytest.approx((p, N))
         assert (score.low, score.high) == pytest.approx(
             proportion_confint(p * n, n, level, "wilson")
@@ -134,7 +132,7 @@ def test_repeats_over_groups_count_the_groups():
     a, b, group = noisy(Y, 1.2, 1, seeds=3), noisy(Y, 0.9, 2, seeds=3), ROWS // 3
     pair = compared(repeated("a", a, group=group), repeated("b", b, group=group))
     gaps = (right(a) - right(b)).mean(axis=0).reshape(70, 3).mean(axis=1)
-    z = gaps.mean() / math.sqrt(1.75 * gaps.var(ddof=1) / 70 + 2 * 3 / N**2)
+    z = gaps.mean() / math.sqrt(2 * gaps.var(ddof=1) / 70 + 2 * 3 / N**2)
     assert pair.p == pytest.approx(2 * scipy.t.sf(abs(z), 69))
 
 
