@@ -14,6 +14,28 @@ from protocol.cli._app import build
 
 NET = Path(__file__).parent / "fixtures" / "net"
 
+_TEST = "low high p bayes_factor bayes_factor_wide bayes_factor_narrow prob_better posterior_odds"
+# All that corrected methods change in a new study; tests/analysis holds the new values.
+CORRECTED = {
+    # Groups with mixed labels are shuffled on two levels.
+    "groups/randomization": "0/chance_p 0/chance_method 1/chance_method",
+    "nested_groups/randomization": "0/chance_method 1/chance_method 2/chance_method",
+    "split_with_threshold/randomization": "0/chance_p 0/chance_method 1/chance_p 1/chance_method",
+    # Stretches of time are the units.
+    "order": "scores/0/low scores/0/method scores/1/low scores/1/high scores/1/method",
+    "order/comparisons/0": f"{_TEST} p_adjusted test why",
+    "order/notes/1": "message",
+    # Three seeds get Banerjee's bound, and the forecast counts them.
+    "seeds": "scores/2/low notes/0/message",
+    "seeds/comparisons/1": _TEST,
+    "seeds/comparisons/3": f"{_TEST} p_adjusted verdict",
+    "split_with_own_code/scores/1": "low high",
+    "split_with_own_code/comparisons/0": f"{_TEST} p_adjusted",
+    "split_with_own_code/comparisons/2": _TEST,
+    # Probabilities near 0 and 1 get the note on log_loss.
+    "holdout": "notes",
+}
+
 
 def unpack(folder):
     with tarfile.open(NET / "stored.tar.xz") as archive:
@@ -59,7 +81,8 @@ def test_new_studies_report_what_the_first_release_reported(tmp_path):
     del expected["local_code"]["about"]["receipt"]  # a new study digests a file's syntax tree
     (tmp_path / "new").mkdir()
     assert len(expected) == 15
-    assert list(differences(expected, run(tmp_path / "new"))) == []
+    changed = {line.partition(": ")[0] for line in differences(expected, run(tmp_path / "new"))}
+    assert changed == {f"/{row}/{key}" for row, keys in CORRECTED.items() for key in keys.split()}
 
 
 def test_stored_studies_replay_and_add_nothing_to_their_record(tmp_path):

@@ -222,6 +222,7 @@ class Freeze(Entry):
     reruns: dict[str, Reruns] = {}
     forecast: Json | None = None
     in_use: list[str] | None = None
+    methods: int = 1
 
 
 class Open(Entry):

@@ -53,7 +53,9 @@ def compute_tables(folder: Folder, number: int, scored: Mapping[str, Scored]) ->
         status = "confirmatory" if planned else "exploratory"
         pairs.append(Pair(model, versus, owner.options, first_frozen[key], status, current))
 
-    tables = analyse(list(latest.values()), pairs, opened.options, len(first_frozen))
+    tables = analyse(
+        list(latest.values()), pairs, opened.options, len(first_frozen), opened.freeze.methods
+    )
     notes, frames = list(tables.notes), {name: getattr(tables, name) for name in FRAMES}
     if unscored := len(first_frozen) - len(owners):
         message = (

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from protocol._version import FORMAT_VERSION
+from protocol._version import FORMAT_VERSION, METHODS
 from protocol.analysis import plan_pairs
 from protocol.core._notes import Note
 from protocol.report._progress import say
@@ -95,6 +95,7 @@ def freeze_round(
         forecast=None if power is None else frame_json(power),
         private_files=files | store_models(folder, plan.entrants),
         in_use=in_use or list(plan.record.settings),
+        methods=METHODS,
     )
     folder.ledger.append(entry)
     say(f"Frozen, with a family of {size}.")
