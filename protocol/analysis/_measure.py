@@ -30,12 +30,13 @@ def k_fold_inflation(folds: float) -> float | None:
 class Measure:
     """The units are the groups or stretches of time if there are any, else the rows.
 
-    Folds take their place, except in a study's whole repeats of k-fold.
+    Folds take their place, except in a study's whole repeats of k-fold, or if `by_rows`.
     """
 
     fits: Fits
     metric: Metric
     methods: Methods = CURRENT
+    by_rows: bool = False
 
     @cached_property
     def seeds(self) -> int:
@@ -44,6 +45,8 @@ class Measure:
     @cached_property
     def k_fold(self) -> float | None:
         """In repeats of k-fold whose units are not the folds, the factor on the variance."""
+        if self.by_rows:
+            return _K_FOLD_INFLATION
         fits = self.fits
         whole = fits.cell.design in ("repeated-cv", "splits")
         if not whole or fits.folds is None or fits.repeats is None:
@@ -127,7 +130,12 @@ class Measure:
         seen = Variation.of(self.replicates, other, self.effective, self.inflation)
         unseen = sum(each._lone_variance for each in (self, versus) if each)
         bias = self._bias - (versus._bias if versus else 0.0)
-        return replace(seen, v_units=seen.v_units + unseen + bias**2)
+        v_units = seen.v_units + unseen + bias**2
+        if self.unit == "fold" and self.metric.of_ranking and self.fits.cell.design == "splits":
+            # Splits that test the same rows again can agree on a ranking that is only luck.
+            rows = self._by_rows.variation(versus._by_rows if versus else None)
+            v_units = max(v_units, rows.v_units)
+        return replace(seen, v_units=v_units)
 
     @property
     def effective(self) -> float:
@@ -171,6 +179,10 @@ class Measure:
     def lone(self) -> list[int]:
         """The classes that occur in just one unit, if the metric weighs the classes."""
         return sorted({int(k) for _, spread in self._spreads for k in np.flatnonzero(spread == 1)})
+
+    @cached_property
+    def _by_rows(self) -> "Measure":
+        return replace(self, by_rows=True)
 
     @property
     def _bias(self) -> float:

@@ -139,8 +139,8 @@ def design_notes(measure: Measure) -> Iterator[Note]:
         basis = "assume independent rows; they are too narrow and too small if errors come in runs"
         if measure.unit == "stretch":
             basis = (
-                f"rest on {measure.effective:.0f} stretches of time, which allows for errors that "
-                "come in runs shorter than a stretch"
+                f"rest on {measure.effective:.0f} stretches of time; those are independent unless "
+                "errors come in runs as long as a stretch"
             )
         message = (
             f'The test rows of "{dataset}" are the latest in time. Intervals and p-values {basis}.'

@@ -10,6 +10,7 @@ from scipy import stats as scipy
 from sklearn import metrics as sk
 from statsmodels.stats.proportion import proportion_confint
 
+import protocol
 from tests.analysis.cells import cell, codes, compared, counted, noisy, tables
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -144,3 +145,11 @@ def test_other_splits_get_the_corrected_t_with_their_true_overlap():
     z = gaps.mean() / math.sqrt((1 / 7 + 0.5) * gaps.var(ddof=1) + 2 / N**2)
     assert pair.p == pytest.approx(2 * scipy.t.sf(abs(z), 6))
     assert compared(repeated("a", a, 14), repeated("b", b, 14)).test == pair.test
+
+
+def test_splits_that_happen_to_agree_on_a_ranking_are_no_surer_than_their_rows():
+    y = ROWS % 30 % 2
+    a, b = (np.tile(noisy(y[:30], skill, 1 + seed)[0], 7) for seed, skill in enumerate((0.3, 0.1)))
+    pair = (cell(m, y, p, design="splits", fold=ROWS // 30) for m, p in (("a", a), ("b", b)))
+    found = compared(*pair, metric="roc_auc")
+    assert found.high - found.low > 4 * protocol.stats.delong(y, a, b).se
