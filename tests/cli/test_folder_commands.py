@@ -165,6 +165,14 @@ def test_a_replication_scores_the_frozen_models_on_all_new_rows(protocol):
     assert protocol(f"replicate {STUDY} --data later.csv --out again --format json").stdout == shown
 
 
+def test_a_replication_is_judged_by_its_new_rows_although_all_old_ones_were_tested(protocol):
+    edit("[study]", '[study]\ndesign = "nested-cv"\nouter_folds = 2')
+    frame(seed=5).to_csv("later.csv", index=False)
+    protocol("run plan.toml")
+    protocol(f"replicate {STUDY} --data later.csv --out again")
+    assert Results.load("again").status == "confirmatory"
+
+
 def test_old_rows_are_no_replication_but_natural_duplicates_only_get_a_note(protocol):
     data = read_dataset("breast-w")
     table = data.X.assign(y=data.y).sample(frac=1, random_state=0)
