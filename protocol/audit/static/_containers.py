@@ -4,15 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from protocol.audit._place import Place
 from protocol.audit.static._indexing import append, entry, note_collected, store
-from protocol.audit.static._rows import RowSet
 from protocol.audit.static._values import (
     Call,
     Loop,
     Record,
     Value,
-    as_data,
     constant,
     element,
     sequence,
@@ -148,26 +145,6 @@ def _of_dictionary(record: Record, whole: Value, call: Call) -> Value:
             whole.exact = whole.exact and other.exact
             note_collected(record, other)
     return whole
-
-
-def dataset_rows(record: Record, dataset: Value, place: Place) -> Value:
-    """Return the rows of a PyTorch dataset. The program's own class is asked for an item."""
-    if not dataset.classes:
-        return as_data(dataset)
-    tables = [each for each in dataset.fields.values() if each.role != "object"]
-    if dataset.rows is None:
-        known = [
-            each.rows for each in tables if each.rows and (each.rows.parent or each.rows.loaded)
-        ]
-        rows = max(known, key=lambda each: len(each.line), default=RowSet())
-        # Beside the features and the labels, it may hold the positions of the rows that it gives.
-        others = [each for each in tables if each.rows and each.rows not in rows.line]
-        dataset.rows = (
-            rows.take()
-            if any(each.role == "positions" or each.rows not in known for each in others)
-            else rows
-        )
-    return summary(tables).like(rows=dataset.rows)
 
 
 def unpacked(value: Value, count: int) -> list[Value]:

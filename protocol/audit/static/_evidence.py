@@ -61,7 +61,8 @@ class Evidence:
             yield from islice(reversed(self._related[source].values()), _MOST_SETS)
 
     def has_held_out(self, rows: RowSet) -> bool:
-        return any(self._near(rows))
+        """Tell whether a model of these rows, or of some of them, has a held-out score."""
+        return any(meets(rows, each.trained) or not each.guess.fits for each in self._near(rows))
 
     def holds_rows_back(self, rows: RowSet) -> bool:
         """Tell whether other rows were split off or predicted, to be scored somewhere else."""

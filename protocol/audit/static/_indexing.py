@@ -187,6 +187,9 @@ def _columns(table: Value, key: Value) -> Value:
         table.rows.source.read.update(names)
         kept = [*names, EVERY_COLUMN, *([] if single else [SOME_COLUMNS])]
         result.learned = {name: table.learned[name] for name in kept if name in table.learned}
+        result.fields = {
+            name: table.fields[name] for name in names if name in table.fields and not single
+        }
         if single:
             result.learned = {EVERY_COLUMN: result.lessons}
         if table.role == "":  # perhaps an archive, whose arrays have different rows

@@ -1,10 +1,8 @@
 """Go through a program's statements once, into its own functions and modules."""
 
 import ast
-import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
 from importlib.util import decode_source
 from pathlib import Path
 
@@ -16,7 +14,7 @@ from protocol.audit.static._expressions import Expressions, method_of
 from protocol.audit.static._indexing import store
 from protocol.audit.static._library import follow_call
 from protocol.audit.static._models import is_network
-from protocol.audit.static._modules import own_module
+from protocol.audit.static._outline import challengers, own_module, targets_in
 from protocol.audit.static._values import (
     UNKNOWN,
     Call,
@@ -155,39 +153,31 @@ class Interpreter(Expressions):
 
     def visit_If(self, node: ast.If) -> bool:
         test = self.value(node.test)
+        if self.record.loops:
+            self._note_best_so_far(node, test)
         if test.constant is not UNKNOWN:
             return self.block(node.body if test.constant else node.orelse)
-        if test.scores and self.record.loops:
-            self._note_best_so_far(node)
         return self._branches(test, [node.orelse, node.body], node)
 
-    def _note_best_so_far(self, node: ast.If) -> None:
-        """`if score > best: best = score` keeps the best of a loop's candidates."""
-        assigned = {ast.unparse(each) for each in _stored(node)}
-        for test in ast.walk(node.test):
-            if isinstance(test, ast.Compare) and isinstance(
-                test.ops[0], ast.Lt | ast.LtE | ast.Gt | ast.GtE
-            ):
-                for best, challenger in itertools.permutations([test.left, test.comparators[0]]):
-                    kept = {
-                        ast.unparse(each) for each in ast.walk(best) if isinstance(each, ast.expr)
-                    }
-                    if kept & assigned and not any(
-                        isinstance(each, ast.Call) for each in ast.walk(challenger)
-                    ):
-                        scores = self.value(challenger).scores
-                        for score in scores:
-                            score.many = (
-                                score.many
-                                or score.repeated
-                                or any(r.cut == "fold" for r in score.rows.line)
-                            )
-                        self.record.rank(self.place(test.lineno), "running", scores)
+    def _note_best_so_far(self, node: ast.If, outcome: Value) -> None:
+        """`if score > best: best = score` keeps the best of a loop's candidates.
+
+        The first pass, which is the one that is read, may take a branch for `best is None`.
+        """
+        if not outcome.scores and outcome.constant is not True:
+            return
+        tests = [node.test, *(each.test for each in node.orelse if isinstance(each, ast.If))]
+        for challenger in (each for test in tests for each in challengers(test, node)):
+            if outcome.scores or not any(isinstance(e, ast.Call) for e in ast.walk(challenger)):
+                scores = self.value(challenger).scores
+                for score in scores:
+                    score.many = score.many or score.repeated or score.rows.cut == "fold"
+                self.record.rank(self.place(challenger.lineno), "running", scores)
 
     def _branches(self, test: Value, blocks: list[list[ast.stmt]], node: ast.stmt) -> bool:
         """Run each block from the same start; a name then holds whatever any of them left in it."""
         names = self.scope.names
-        changed = {each.id for each in _stored(node) if isinstance(each, ast.Name)}
+        changed = {each.id for each in targets_in(node) if isinstance(each, ast.Name)}
         before = {name: names[name] for name in changed if name in names}
         outcomes = []
         self.record.conditions.append(test)
@@ -221,7 +211,7 @@ class Interpreter(Expressions):
 
     def _forget_constants(self, loop: ast.stmt) -> None:
         """What a loop changes is not known in its later passes."""
-        for each in _stored(loop):
+        for each in targets_in(loop):
             if (
                 isinstance(each, ast.Name)
                 and self.scope.names.get(each.id, Value()).constant is not UNKNOWN
@@ -383,11 +373,6 @@ class Interpreter(Expressions):
         if spec.kwarg:
             bound[spec.kwarg.arg] = Value("dict", fields=dict(kwargs.items()), exact=True)
         self.scope.names |= bound
-
-
-@lru_cache(maxsize=4096)
-def _stored(node: ast.AST) -> list[ast.AST]:
-    return [each for each in ast.walk(node) if isinstance(getattr(each, "ctx", None), ast.Store)]
 
 
 def _parent_of(scope: Scope) -> Value:

@@ -10,7 +10,7 @@ from protocol.audit._catalogue import (
     greater_is_better,
     is_loss,
 )
-from protocol.audit.static._containers import dataset_rows, follow_builtin, follow_container
+from protocol.audit.static._containers import follow_builtin, follow_container
 from protocol.audit.static._indexing import subscript
 from protocol.audit.static._models import (
     METHODS,
@@ -173,6 +173,8 @@ def _of_library(record: Record, call: Call) -> Value | None:
         return record.files.get(call.args[0].token)
     if name == "early_stopping":
         return Value("object", name=call.path)
+    if name == "from_tensor_slices" and call.args:
+        return as_data((call.args[0].items or call.args)[0]).like(role="batches")
     if name in _CONTAINERS:
         return contained(record, call)
     return load(record, call) or follow_builtin(record, call) or make_object(call)
@@ -181,7 +183,7 @@ def _of_library(record: Record, call: Call) -> Value | None:
 def _batches(record: Record, call: Call) -> Value:
     """Follow PyTorch's `DataLoader` and `Subset`."""
     dataset = call.argument(0, "dataset") or Value()
-    table = dataset_rows(record, dataset, call.place)
+    table = as_data(dataset)
     if call.name == "Subset":
         return subscript(
             record, table.like(role=""), call.argument(1, "indices") or Value(), call.place
@@ -197,7 +199,12 @@ def _of_unknown(record: Record, call: Call) -> Value:
     tables = [each for each in given if each.rows and each.role != "object" and not each.fits]
     for model in [each for each in given if each.fits or is_network(each)][:1]:
         labelled = len(tables) > 1 and bool(model.fits)
-        for table in tables:
+        trained = model.fits[-1].rows.history if model.fits else frozenset()
+        for table in (
+            each
+            for each in tables
+            if each.rows and (each.rows.source.loaded or each.rows.history & trained)
+        ):
             (guess,) = predict(record, call.place, model, table, possible=False).guesses
             record.score(
                 call.place, guess, "handed" if labelled and table is tables[-2] else "possible"

@@ -3,6 +3,7 @@
 import ast
 import re
 from dataclasses import dataclass
+from keyword import iskeyword
 from pathlib import Path
 
 from protocol.audit._place import Place
@@ -11,10 +12,11 @@ from protocol.audit.program._syntax import parse_leniently
 from protocol.audit.static._checks import Suspicion, check
 from protocol.audit.static._evidence import Evidence
 from protocol.audit.static._interpreter import Interpreter
-from protocol.audit.static._values import unknown
 from protocol.errors import InputError
 
 _ASSIGNED = re.compile(r"^\s*([\w, ]+?)\s*=(?!=)", re.MULTILINE)
+_STATEMENT = re.compile(r"(?!else|elif|except|finally)[\w@]")
+_MOST_SKIPPED = 10
 _MAY_SCORE = re.compile(r"predict|score|evaluate")
 
 
@@ -38,18 +40,47 @@ def read(path: Path) -> Reading:
         skipped.append((Place(str(path), 1), str(error)))
     for number, source in cells.items():
         interpreter.cell = number
-        try:
-            interpreter.run(parse_leniently(source))
-        except SyntaxError as error:
-            message = f"This is not valid Python ({error.msg}), and was skipped."
-            skipped.append((interpreter.place(error.lineno or 1), message))
-            interpreter.complete = interpreter.complete and not _MAY_SCORE.search(source)
-            for names in _ASSIGNED.findall(source):
-                interpreter.scope.names |= {name.strip(): unknown() for name in names.split(",")}
+        _read_cell(interpreter, source)
     if not any(score.kind != "possible" for score in interpreter.record.scores):
         _call_the_rest(interpreter)
     evidence = Evidence(interpreter.record)
     return Reading(check(evidence, complete=interpreter.complete), evidence, skipped)
+
+
+def _read_cell(interpreter: Interpreter, source: str) -> None:
+    """Skip a cell that does not parse. Of a script, skip only the statement."""
+    lines = source.split("\n")
+    for _ in range(_MOST_SKIPPED):
+        try:
+            tree = parse_leniently("\n".join(lines))
+        except SyntaxError as error:
+            line = min(error.lineno or 1, len(lines))
+            message = f"This is not valid Python ({error.msg}), and was skipped."
+            interpreter.skipped.append((interpreter.place(line), message))
+            span = (
+                slice(0, len(lines))
+                if interpreter.cell or not error.lineno
+                else _statement_at(lines, line)
+            )
+            text = "\n".join(lines[span])
+            interpreter.complete = interpreter.complete and not _MAY_SCORE.search(text)
+            names = [name.strip() for names in _ASSIGNED.findall(text) for name in names.split(",")]
+            forgotten = "".join(
+                f"{name} = unknown(); "
+                for name in names
+                if name.isidentifier() and not iskeyword(name)
+            )
+            lines[span] = [f"{forgotten}pass", *[""] * (len(lines[span]) - 1)]
+        else:
+            interpreter.run(tree)
+            return
+
+
+def _statement_at(lines: list[str], line: int) -> slice:
+    """Return the lines from one that is not indented up to the next."""
+    starts = [at for at, text in enumerate(lines) if _STATEMENT.match(text)]
+    first = max((at for at in starts if at < line), default=0)
+    return slice(first, min((at for at in starts if at >= line), default=len(lines)))
 
 
 def _call_the_rest(interpreter: Interpreter) -> None:

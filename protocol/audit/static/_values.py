@@ -287,7 +287,11 @@ def element(value: Value) -> Value:
 
 def as_data(value: Value) -> Value:
     """Return `value` as a table. A list of rows has their rows; any other list is a new source."""
-    if value.role not in ("list", "dict", "zip"):
+    if value.classes and not value.definition:
+        return _of_dataset(value)
+    if value.role == "zip":
+        return as_data(value.items[0])
+    if value.role not in ("list", "dict"):
         value.rows = value.rows or RowSet()
         return value
     if value.rows is None:
@@ -366,3 +370,21 @@ class Record:
     def rank(self, place: Place, kind: str, scores: Iterable[Scoring]) -> None:
         if scores := frozenset(score for score in scores if score.kind != "table"):
             self.rankings.append(Ranking(next(self.clock), place, kind, scores))
+
+
+def _of_dataset(dataset: Value) -> Value:
+    """Return the rows that an object of the program's own class holds, as a dataset does."""
+    tables = [each for each in dataset.fields.values() if each.role != "object"]
+    if dataset.rows is None:
+        known = [
+            each.rows for each in tables if each.rows and (each.rows.parent or each.rows.loaded)
+        ]
+        rows = max(known, key=lambda each: len(each.line), default=RowSet())
+        # Beside the features and the labels, it may hold the positions of the rows that it gives.
+        others = [each for each in tables if each.rows and each.rows not in rows.line]
+        dataset.rows = (
+            rows.take()
+            if any(each.role == "positions" or each.rows not in known for each in others)
+            else rows
+        )
+    return summary(tables).like(rows=dataset.rows)

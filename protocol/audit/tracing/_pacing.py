@@ -19,6 +19,7 @@ from protocol.audit.tracing.python._lists import Loop, Loops
 
 # A gate rests once it has done this much; work on rows counts for less than work on numbers.
 IDLE_WORK, _MOST_WORK, _WORK_AFTER_WAKING = 8, 40_000, 1_000
+_MOST_WORK_IN_A_FIT = 2_000
 _LONG_LOOP, _FIRST_PASSES, _LAST_PASSES = 1_000, 100, 3
 _DULL_EPOCHS, _FOLLOWED_STEPS = 2, 200
 _FIRST_ROWS = 12
@@ -36,23 +37,32 @@ class Pacer:
     def charge(self, site: Site, work: int) -> None:
         gate = site.gate
         if gate is None:
+            self._tracer.own_fit = None  # an exception may have ended it
             if self._resting:
                 self.wake()
             return
         gate.work += work
         self._charged.add(gate)
-        if gate.work > _MOST_WORK and not gate.resting:
+        if (
+            gate.work > (_MOST_WORK_IN_A_FIT if self._tracer.own_fit else _MOST_WORK)
+            and not gate.resting
+        ):
             gate.resting = True
             self._resting.append(gate)
             if work == 1:
-                self._tracer.untraced(
-                    site.place, "This line ran too often to be followed every time."
-                )
+                self._give_up(site, "This line ran too often to be followed every time.")
+
+    def _give_up(self, site: Site, message: str) -> None:
+        """Inside the program's own `fit`, nothing is lost: the model is then taken as opaque."""
+        if self._tracer.own_fit:
+            self._tracer.own_fit.state = None
+        else:
+            self._tracer.untraced(site.place, message)
 
     def wake(self) -> None:
         while self._resting:
             gate = self._resting.pop()
-            gate.resting, gate.work = False, _MOST_WORK - _WORK_AFTER_WAKING
+            gate.resting, gate.work = False, min(gate.work, _MOST_WORK) - _WORK_AFTER_WAKING
 
     def paced(self, loop: Site, frame: FrameType, plain: Any, followed: Any) -> Any:
         """Return what `loop` goes over: the `plain` items, the `followed` ones, or some of each."""
@@ -63,6 +73,8 @@ class Pacer:
         self._started[id(frame), loop] = running
         if len(self._started) > 32:
             del self._started[next(iter(self._started))]
+        if self._tracer.own_fit and self._tracer.own_fit.state is None and loop.name == "loop":
+            return plain
         steps = plain.iterable if library(plain) == "tqdm" else plain
         size = len(steps[: 10**9]) if type(steps) is range else length_of(steps)
         zipped = running.over is not None and running.over.base_of("tuples")
@@ -173,7 +185,7 @@ class Pacer:
         alike = self._variety() == before and self._tracer.tick() - clock > _FIRST_PASSES
         gates = [gate for gate in charged if alike and not gate.resting]
         if gates:
-            self._tracer.untraced(loop.place, _SKIMMED)
+            self._give_up(loop, _SKIMMED)
         try:
             _rest(gates, True)
             yield from steps[_FIRST_PASSES:-_LAST_PASSES]

@@ -39,6 +39,7 @@ VALID = "A, V, a, v = train_test_split(A, a)"
 NET = "net = keras.Sequential([]); net.compile(loss='mse')"
 STOP = "callbacks=[keras.callbacks.EarlyStopping()]"
 SWEEP = "s = []\nfor k in range(1, 9):\n s.append(SVC(C=k).fit(A, a).score(B, b))"
+TORCH = "net = torch.nn.Linear(3, 2)\nfor r, l in torch.utils.data.DataLoader(t):\n torch.nn.MSELoss()(net(r), l).backward()"
 
 LEAKS = [
     f"df['p'].fillna(df['p'].mean(), inplace=True) # <\n{REST}",
@@ -78,6 +79,7 @@ LEAKS = [
     f"df = elsewhere.load()\ndf['p'] = df['p'].fillna(df['p'].mean()) # <\n{REST}",
     f"class Job:\n def load(self):\n  self.X = StandardScaler().fit_transform(df) # <\n def run(self):\n  self.load(); X, y = self.X, df.y\n  {SPLIT}\n  {SCORE}\nif __name__ == '__main__':\n Job().run()",
     "both = pd.concat([df, pd.read_csv('test.csv')])\nboth['p'] = both.p.fillna(both.p.mean()) # <\nX, y = both[:800], df.y\nprint(cross_val_score(SVC(), X, y))\npd.DataFrame({'y': SVC().fit(X, y).predict(both[800:])}).to_csv('out.csv')",
+    f"class Rows(torch.utils.data.Dataset):\n def __init__(self):\n  self.X = StandardScaler().fit_transform(df) # <\nt, e = torch.utils.data.random_split(Rows(), [9, 9])\n{TORCH}\nfor r, l in torch.utils.data.DataLoader(e):\n print((net(r) == l).sum())",
     f"def train(X, y):\n X = StandardScaler().fit_transform(X) # <\n {SPLIT}\n {SCORE}",
 ]  # fmt: skip
 
@@ -89,6 +91,7 @@ OVERLAPS = [
     f"more = df[df.y == 1].sample(99, replace=True) # <\ndf = pd.concat([df[df.y == 0], more], axis=0).sample(frac=1)\n{REST}",
     f"{XY}\nm = SVC().fit(X, y) # <\nprint(m.score(X, y)); m.predict(pd.read_csv('test.csv').drop('id', axis=1))",
     f"{CUT}\nm = SVC().fit(X, y) # <\nprint(metrics.f1_score(b, m.predict(B)))",
+    f"{REST}\nm.fit(B, b) # <\nprint(m.score(B, b))",
     f"{CUT}\nm = SVC().fit(B, b) # <\nprint(m.score(B, b))",
     f"{CUT}\nm = SVC().fit(A, a) # <\nprint(m.score(X, y))",
     f"{CUT}\nm = SVC().fit(A, a) # <\n_, B, _, b = train_test_split(X, y, test_size=0.2, random_state=1)\nprint(m.score(B, b))",
@@ -112,6 +115,7 @@ CHOICES = [
     f"{CUT}\n{NET}\nnet.fit(A, a, validation_data=(B, b), callbacks=[keras.callbacks.ModelCheckpoint('m.h5', save_best_only=True)]) # <\nnet.load_weights('m.h5'); net.evaluate(B, b)",
     f"{CUT}\n{NET}\nh = net.fit(A, a, validation_data=(B, b)) # <\nprint(max(h.history['val_accuracy']))",
     f"{CUT}\nm = xgb.XGBClassifier(early_stopping_rounds=9).fit(A, a, eval_set=[(A, a), (B, b)]) # <\nprint(m.score(B, b))",
+    f"{CUT}\nclass Patience:\n best = None\n def __call__(self, s):\n  if self.best is None:\n   self.best = s\n  elif s > self.best: # <\n   self.best = s\nwait = Patience()\nfor k in range(9):\n wait(SVC(C=k).fit(A, a).score(B, b))",
     f"{CUT}\ndef objective(trial):\n return SVC(C=trial.suggest_float('C', 1, 9)).fit(A, a).score(B, b) # <\noptuna.create_study().optimize(objective)",
 ]  # fmt: skip
 

@@ -105,6 +105,14 @@ def test_a_file_that_cannot_be_read_is_listed_and_fails_no_commit(name, content)
     assert f"Not traced:\n  {name}:1" in done.output
 
 
+def test_a_script_loses_only_the_statement_that_does_not_parse():
+    broken = "def show(t):\n    print(t)\n      print(t)\n"
+    report = run(written("a.py", START + broken + LEAK + SCORE), static=True)
+
+    assert faults(report, "line") == [("preprocessing-leak", 8)]
+    assert [each["line"] for each in report["untraced"]] == [7]
+
+
 def test_calls_that_multiply_are_cut_short():
     levels = "".join(f"def f{n}(t):\n" + f"    f{n + 1}(t)\n" * 9 for n in range(12))
     report = run(written("a.py", f"{START}{LEAK}{levels}f0(iris)\n{SCORE}"), static=True)

@@ -24,6 +24,16 @@ for k in range(len(B)):
     if nearest(B[k]) == b[k]:
         right += 1
 print(right / len(B))"""
+PERCEPTRON = """
+class Perceptron:
+    def fit(self, rows, labels):
+        self.weights = np.zeros(13)
+        for _ in range(50):
+            for at, row in enumerate(rows):
+                self.weights += (labels[at] - (row @ self.weights > 0)) * row
+    def predict(self, rows): return 1 * (rows @ self.weights > 0)
+model = Perceptron(); model.fit(%s)
+print(np.sum(model.predict(B) == b) / len(b))"""
 
 PROGRAMS = {
     "a file with each row three times": ([FRAME, "df = pd.concat([df] * 3)", SAVED, SCORE], "train-test-overlap"),
@@ -44,6 +54,8 @@ PROGRAMS = {
     "Polars scales another column": ([POLARS, "df = df.with_columns(pl.col('s') / pl.col('s').max(), pl.col('p').log())", HALVES, POLARS_SCORE], None),
     "Polars cuts overlapping parts": ([POLARS, "t, e = df[:130], df.filter(pl.col('p') > 13)", POLARS_SCORE], "train-test-overlap"),
     "Polars is split by scikit-learn": ([POLARS, "t, e = train_test_split(df.drop_nulls(), random_state=0)", POLARS_SCORE], None),
+    "a perceptron by hand": ([PERCEPTRON % "A, a"], None),
+    "a perceptron by hand, on all rows": ([PERCEPTRON % "X, y"], "train-test-overlap"),
     "neighbours by hand": ([SEARCH], None),
     "neighbours by hand, scaled first": (["A, B, a, b = train_test_split(scale(X), y)", SEARCH], "preprocessing-leak"),
     "neighbours by hand, among all rows": (["A, a = X, y", SEARCH], "train-test-overlap"),

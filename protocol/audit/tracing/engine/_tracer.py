@@ -27,6 +27,7 @@ from protocol.audit._execution import Execution
 from protocol.audit._log import LogWriter
 from protocol.audit._place import Place
 from protocol.audit._space import RowSpace, has_repeats
+from protocol.audit.tracing.engine._call import Call
 from protocol.audit.tracing.engine._lineage import Lineage, renamed
 from protocol.audit.tracing.engine._side_table import SideTable
 from protocol.audit.tracing.engine._values import (
@@ -69,6 +70,7 @@ class Tracer:
         self.tests: list[SignificanceTest] = []
         self.draws = 0
         self.rows_read = 0
+        self.own_fit: Call | None = None  # the program's own model, while it is being trained
         self.descents = 0  # steps of a network's training
         self.novelties = 0  # fits, tests, and steps on rows that are new to a network
         self._log = LogWriter(execution.log)

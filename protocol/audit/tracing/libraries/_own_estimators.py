@@ -20,6 +20,11 @@ from protocol.audit.tracing.libraries._estimators import (
 
 def prepare_own_estimator(tracer: Tracer, call: Call) -> None:
     call.state = tracer.memory(SampleCounts).total()
+    features, labels = features_and_labels(call)
+    predicts = hasattr(type(call.receiver), "predict")
+    if call.name == "fit" and predicts and length_of(labels) == length_of(features) > 0:
+        tracer.own_fit = tracer.own_fit or call
+        call.before = "a model"
 
 
 def follow_own_estimator(tracer: Tracer, call: Call) -> None:
@@ -27,9 +32,9 @@ def follow_own_estimator(tracer: Tracer, call: Call) -> None:
     if call.name == "fit":
         tracer.table.forget(call.receiver)
         # A library's model that it trained, perhaps on some of the rows, is the better account.
-        by_hand = call.state == tracer.memory(SampleCounts).total()
-        predicts = hasattr(type(call.receiver), "predict")
-        if by_hand and predicts and length_of(labels) == length_of(features) > 0:
+        by_hand = call.state in (None, tracer.memory(SampleCounts).total())
+        tracer.own_fit = None if tracer.own_fit is call else tracer.own_fit
+        if by_hand and call.before:
             follow_fit(tracer, call)
     elif length_of(call.result) == length_of(features) > 0:
         if call.name in PREDICTIONS and tracer.known(call.receiver):
