@@ -98,6 +98,8 @@ def _is_tested_elsewhere(
             continue
         elif score.order > choice.order:
             return True
+        elif choice.kind == "search" and trace.trained(score) is rows:
+            return True  # a search within the training rows, whose test was made before
         elif fits & {model.order for model in score.models} and not _competes(trace, score):
             # Scored beforehand with each candidate, but reported for the winner alone.
             shown = trace.last_shown.get(score, 0)

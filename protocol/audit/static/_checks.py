@@ -172,37 +172,46 @@ def _is_reported(ranking: Ranking, candidates: list[Scoring], again: Scoring | N
 
 
 def _sweeps(evidence: Evidence) -> Iterator[Suspicion]:
-    """Find a setting that is tried in a loop, and then typed in and scored on the same rows."""
+    """Find a setting that is tried in a loop, and then chosen by eye.
+
+    Its position among the scores is typed in, or the setting itself, to be scored on the same rows.
+    """
     swept: dict[tuple[str, RowSet], Scoring] = {}
-    for score in (each for each in evidence.held_out if each.is_result):
-        model, key = score.guess.model, (score.guess.model.name, score.rows)
-        varied = {
-            name
-            for name, value in model.settings.items()
-            if value.role == "candidate" and value.owner is None
-        }
-        if score.repeated and varied and score.guess not in evidence.competing and model.name:
+    for score in evidence.held_out:
+        key = score.guess.model.name, score.rows
+        if not score.is_result:
+            continue
+        if score.varied and score.guess not in evidence.competing:
             swept.setdefault(key, score)
-        elif not score.repeated and (sweep := swept.get(key)):
-            tried = {
-                k for k, value in sweep.guess.model.settings.items() if value.role == "candidate"
-            }
-            typed = {k for k, value in model.settings.items() if value.constant is not UNKNOWN}
-            same = (tried & typed) - {"random_state"} or 0 in tried | typed and typed
-            inner = score.kind == "folds" and evidence.holds_rows_back(score.rows)
-            if (
-                same
-                and not inner
-                and not evidence.later_beyond(sweep.order, score.rows, score.trained)
-            ):
-                del swept[key]
-                message = (
-                    f"Settings of {model.short_name} are tried here in a loop, and one is "
-                    f"then typed in and scored on the same rows at {at(score.place, sweep.place)}. "
-                    f"{_selection.UNTESTED}"
+            if len(places := evidence.typed[score]) == 1:
+                yield from _by_eye(
+                    evidence, swept.pop(key), score, f"picked out at {at(places[0], score.place)}"
                 )
-                finding = Finding("warning", sweep.place, message, _selection.fix_for("pick"))
-                yield Suspicion(_selection.RULE, finding, (sweep, score), personal=True)
+        elif not score.repeated and key in swept and _repeats_a_setting(swept[key], score):
+            sweep = swept.pop(key)
+            yield from _by_eye(
+                evidence,
+                sweep,
+                score,
+                f"typed in and scored on the same rows at {at(score.place, sweep.place)}",
+            )
+
+
+def _repeats_a_setting(sweep: Scoring, score: Scoring) -> bool:
+    settings = score.guess.model.settings.items()
+    typed = {name for name, value in settings if value.constant is not UNKNOWN} - {"random_state"}
+    return bool(typed) and (bool(typed & sweep.varied) or 0 in typed | sweep.varied)
+
+
+def _by_eye(evidence: Evidence, sweep: Scoring, score: Scoring, how: str) -> Iterator[Suspicion]:
+    inner = score.kind == "folds" and evidence.holds_rows_back(score.rows)
+    if not inner and not evidence.later_beyond(sweep.order, score.rows, score.trained):
+        message = (
+            f"Settings of {sweep.guess.model.short_name} are tried here in a loop, and one is then "
+            f"{how}. {_selection.UNTESTED}"
+        )
+        finding = Finding("warning", sweep.place, message, _selection.fix_for("pick"))
+        yield Suspicion(_selection.RULE, finding, (sweep, score), personal=True)
 
 
 def _headline(scores: list[Scoring]) -> Scoring:

@@ -5,16 +5,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from protocol.audit.static._indexing import append, entry, note_collected, store
-from protocol.audit.static._values import (
-    Call,
-    Loop,
-    Record,
-    Value,
-    constant,
-    element,
-    sequence,
-    summary,
-)
+from protocol.audit.static._record import Call, Loop, Record
+from protocol.audit.static._values import Value, constant, element, sequence, summary
 
 _MOST_PASSES = 16
 
@@ -57,7 +49,7 @@ def is_over_data(value: Value) -> bool:
         or (
             value.rows is not None
             and value.role in ("positions", "column")
-            and value.name != "counter"
+            and value.detail != "counter"
         )
         or bool(value.guesses)
     )
@@ -100,9 +92,7 @@ def _counter(call: Call) -> Value:
     whole = len(call.args) == 1 or len(call.args) == 2 and call.args[0].constant == 0
     owner = call.args[-1].owner if whole else None
     if owner and owner[1].constant in ("len", "shape") and owner[0].rows:
-        return Value(
-            "positions", owner[0].rows, name="range" if call.name == "arange" else "counter"
-        )
+        return Value("positions", owner[0].rows, detail="" if call.name == "arange" else "counter")
     return Value("candidate")
 
 

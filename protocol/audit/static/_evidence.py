@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
+from protocol.audit._place import Place
+from protocol.audit.static._record import Record
 from protocol.audit.static._rows import RowSet, meets
-from protocol.audit.static._values import Fitting, Record, Scoring
+from protocol.audit.static._values import Fitting, Scoring
 
 # Each question looks at this many sets of rows at most, which keeps the time linear.
 _MOST_SETS = 40
@@ -13,8 +15,12 @@ _MOST_SETS = 40
 
 class Evidence:
     def __init__(self, record: Record) -> None:
-        self.rankings = record.rankings
-        self.competing = {score.guess for each in record.rankings for score in each.scores}
+        self.rankings = [each for each in record.rankings if each.kind != "typed"]
+        self.competing = {score.guess for each in self.rankings for score in each.scores}
+        self.typed: dict[Scoring, list[Place]] = defaultdict(list)
+        for ranking in record.rankings:
+            for score in ranking.scores if ranking.kind == "typed" else ():
+                self.typed[score].append(ranking.place)
         self.scores = [
             score
             for score in record.scores

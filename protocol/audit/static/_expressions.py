@@ -12,13 +12,12 @@ from protocol.audit.static._containers import passes
 from protocol.audit.static._indexing import append, attribute, store, subscript
 from protocol.audit.static._library import follow_call
 from protocol.audit.static._models import compared, scored
+from protocol.audit.static._record import Call, Record
 from protocol.audit.static._rows import RowSet
 from protocol.audit.static._splitting import join
 from protocol.audit.static._values import (
     UNKNOWN,
-    Call,
     Definition,
-    Record,
     Scope,
     Value,
     combined,
@@ -113,7 +112,7 @@ class Expressions(ast.NodeVisitor, ABC):
     visit_Set = visit_List
 
     def visit_Tuple(self, node: ast.Tuple) -> Value:
-        return replace(self.items(node.elts), name="tuple")
+        return replace(self.items(node.elts), detail="tuple")
 
     def visit_Dict(self, node: ast.Dict) -> Value:
         result = Value("dict", exact=True)
@@ -147,7 +146,7 @@ class Expressions(ast.NodeVisitor, ABC):
 
     def visit_Attribute(self, node: ast.Attribute) -> Value:
         owner = self.value(node.value)
-        return method_of(owner, node.attr) or attribute(self.record, owner, node.attr)
+        return method_of(owner, node.attr) or attribute(owner, node.attr)
 
     def visit_Subscript(self, node: ast.Subscript) -> Value:
         whole, key, place = self.value(node.value), self.value(node.slice), self.place(node.lineno)
@@ -176,7 +175,7 @@ class Expressions(ast.NodeVisitor, ABC):
         if isinstance(op, ast.Sub):
             _lose_direction(right)
         if left.role == right.role == "mask":
-            result.role, result.name = "mask", left.name if left.name == right.name else ""
+            result.role, result.detail = "mask", left.detail if left.detail == right.detail else ""
         return result
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> Value:
@@ -187,7 +186,7 @@ class Expressions(ast.NodeVisitor, ABC):
             return constant(-value.constant)
         if isinstance(node.op, ast.USub):
             _lose_direction(value)
-        return value.like(role=value.role if value.role != "list" else "", name=value.name)
+        return value.like(role=value.role if value.role != "list" else "", detail=value.detail)
 
     def visit_BoolOp(self, node: ast.BoolOp) -> Value:
         open_ended = []
@@ -222,7 +221,7 @@ class Expressions(ast.NodeVisitor, ABC):
             self.record.rank(place, "duel", left.scores | right.scores)
         result = combined([left, *rest])
         if result.role not in ("row", "batch", "gaps"):
-            result.role, result.name = "mask", "compare"
+            result.role, result.detail = "mask", "compare"
         return result
 
     def visit_ListComp(self, node: Comprehension) -> Value:
@@ -279,9 +278,7 @@ class Expressions(ast.NodeVisitor, ABC):
             or receiver.role == "library"
             or (method.attr in receiver.fields and receiver.role != "dict")
         ):
-            return self.call(
-                own or attribute(self.record, receiver, method.attr), args, kwargs, place
-            )
+            return self.call(own or attribute(receiver, method.attr), args, kwargs, place)
         if receiver.name.startswith("matplotlib"):
             return receiver
         return follow_call(self.record, Call(place, method.attr, receiver, args, kwargs))

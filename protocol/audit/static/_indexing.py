@@ -4,13 +4,13 @@ from collections.abc import Hashable
 from dataclasses import replace
 
 from protocol.audit._place import Place
+from protocol.audit.static._record import Record
 from protocol.audit.static._rows import Copying, RowSet, covers
 from protocol.audit.static._values import (
     EVERY_COLUMN,
     SOME_COLUMNS,
     UNKNOWN,
     Fitting,
-    Record,
     Value,
     as_data,
     constant,
@@ -34,11 +34,11 @@ _LAYOUT = {
 }
 _SAME_ROWS = {"values", "str", "dt", "cat", "codes", "T", "A", "data", "dataset", "tensors"}
 _INDEXERS = {"loc", "iloc", "ix", "at", "iat"}
-_RESULTS = {"best_score_", "cv_results_", "grid_scores_", "history", "best_value", "best_trial"}
+_RESULTS = {"best_score_", "cv_results_", "grid_scores_", "history"}
 _EVERYTHING = ((None,), (None,), (None,))
 
 
-def attribute(record: Record, owner: Value, name: str) -> Value:
+def attribute(owner: Value, name: str) -> Value:
     if name in owner.fields and owner.role != "dict":
         return owner.fields[name]
     if owner.role == "library":
@@ -49,13 +49,13 @@ def attribute(record: Record, owner: Value, name: str) -> Value:
         return _of_object(owner, name)
     if name in _INDEXERS:
         owner.role = owner.role or ("frame" if owner.rows else "")
-        return owner.like(name=name, owner=(owner, constant(name)))
+        return owner.like(detail="indexer", owner=(owner, constant(name)))
     if owner.rows is None:
         return summary([owner]).like(role=owner.role if owner.role in ("ranked", "gaps") else "")
     if name in ("columns", "dtypes", "feature_names"):
         owner.role = owner.role or "frame"
         return Value("names")
-    if owner.name == "bunch":
+    if owner.detail == "bunch":
         return owner.like(role="frame" if name == "frame" else "")
     if name == "index":
         return Value("positions", owner.rows)
@@ -81,19 +81,22 @@ def _of_object(owner: Value, name: str) -> Value:
 
 
 def subscript(record: Record, whole: Value, key: Value, place: Place) -> Value:
-    if whole.role == "ranked" and takes_an_end(key):
+    if whole.role == "ranked" and _takes_an_end(key):
         record.rank(place, "pick", whole.scores)
         return summary([whole])
     if whole.role == "dict":
         return entry(whole, key)
     if whole.role == "list":
-        return _item(whole, key)
-    if whole.name in _INDEXERS and whole.owner:
+        item = _item(whole, key)
+        if not whole.exact and type(key.constant) is int and key.constant >= 0:
+            record.rank(place, "typed", item.scores)
+        return item
+    if whole.detail == "indexer" and whole.owner:
         row_key, column_key = _both_keys(key)
         table = whole.owner[0] if column_key is None else _columns(whole.owner[0], column_key)
         return _rows(table, row_key, indexer=True) if table.rows else summary([table])
-    if whole.name == "bunch" and isinstance(key.constant, str):
-        return attribute(record, whole, key.constant)
+    if whole.detail == "bunch" and isinstance(key.constant, str):
+        return attribute(whole, key.constant)
     if key.constant in whole.fields:
         return whole.fields[key.constant]
     if whole.rows is None:
@@ -101,9 +104,9 @@ def subscript(record: Record, whole: Value, key: Value, place: Place) -> Value:
         result.role = whole.role if whole.role in ("names", "gaps", "ranked") else ""
         result.owner = whole.owner
         return result if key.role not in ("column", "row") else key.like().teach(result.lessons)
-    if whole.role in ("row", "batch") or whole.role == "mask":
+    if whole.role in ("row", "batch", "mask"):
         return whole.like()
-    if key.role == "list" and key.name == "tuple":
+    if key.role == "list" and key.detail == "tuple":
         row_key, column_key = _both_keys(key)
         return _rows(_columns(whole, column_key) if column_key else whole, row_key)
     return _columns(whole, key) if _picks_columns(whole, key) else _rows(whole, key)
@@ -134,15 +137,15 @@ def _item(whole: Value, key: Value) -> Value:
     return element(whole) if key.role != "slice" else sequence(whole.items, exact=False)
 
 
-def takes_an_end(key: Value) -> bool:
-    first = key.items[0] if key.name == "tuple" and key.items else key
+def _takes_an_end(key: Value) -> bool:
+    first = key.items[0] if key.detail == "tuple" and key.items else key
     if first.role == "slice":
-        return first.token[:2] in (((None,), (1,)), ((0,), (1,)), ((-1,), (None,)))  # type: ignore[index]
+        return [each.constant for each in first.items[:2]] in ([None, 1], [0, 1], [-1, None])
     return type(first.constant) is int and first.constant in (0, -1)
 
 
 def _both_keys(key: Value) -> tuple[Value, Value | None]:
-    if key.name != "tuple" or not key.items:
+    if key.detail != "tuple" or not key.items:
         return key, None
     return key.items[0], key.items[1] if len(key.items) > 1 else None
 
@@ -156,21 +159,12 @@ def column_names(key: Value) -> list[Hashable] | None:
 
 
 def _picks_columns(table: Value, key: Value) -> bool:
-    if column_names(key) is not None or key.role == "names":
+    parts = key.items if key.role == "list" and key.items else [key]
+    if all(each.role == "names" or type(each.constant) is str for each in parts):
         return True
-    if (
-        key.role == "list"
-        and key.items
-        and all(each.role == "names" or type(each.constant) is str for each in key.items)
-    ):
-        return True
-    named = (
-        key.role == "list"
-        or key.constant is not UNKNOWN
-        or bool(key.learned)
-        and key.role != "mask"
-    )
-    return named and key.rows is None and table.role in ("frame", "groups")
+    chosen = bool(key.learned) and key.role != "mask"
+    listed = key.role == "list" or key.constant is not UNKNOWN or chosen
+    return listed and key.rows is None and table.role in ("frame", "groups")
 
 
 def _columns(table: Value, key: Value) -> Value:
@@ -180,25 +174,28 @@ def _columns(table: Value, key: Value) -> Value:
     single = key.role not in ("list", "slice") and not (key.role == "names" and key.learned)
     result = table.like(owner=(table, key))
     if key.role == "slice":  # a column that was added comes last, and is often the label
-        result.learned = {
-            k: v for k, v in table.learned.items() if k not in table.rows.source.added
-        }
+        for name in table.rows.source.added:
+            result.learned.pop(name, None)
     if names is not None:
-        table.rows.source.read.update(names)
-        kept = [*names, EVERY_COLUMN, *([] if single else [SOME_COLUMNS])]
-        result.learned = {name: table.learned[name] for name in kept if name in table.learned}
-        result.fields = {
-            name: table.fields[name] for name in names if name in table.fields and not single
-        }
-        if single:
-            result.learned = {EVERY_COLUMN: result.lessons}
+        _keep_named(result, table, names, single=single)
         if table.role == "":  # perhaps an archive, whose arrays have different rows
             result.rows = table.rows.take(split=key.token)
-        if single and names[0] in table.fields:
-            result.guesses = table.fields[names[0]].guesses
     if single and key.constant is not UNKNOWN and table.role in ("frame", ""):
         result.role = "column" if table.role or names is None else ""
     return result.teach(summary([key]).lessons if key.rows is None else ())
+
+
+def _keep_named(result: Value, table: Value, names: list[Hashable], *, single: bool) -> None:
+    assert table.rows is not None
+    table.rows.source.read.update(names)
+    kept = [*names, EVERY_COLUMN, *([] if single else [SOME_COLUMNS])]
+    result.learned = {name: table.learned[name] for name in kept if name in table.learned}
+    predicted = {name: table.fields[name] for name in names if name in table.fields}
+    if single:
+        result.learned = {EVERY_COLUMN: result.lessons}
+        result.guesses = predicted.get(names[0], table).guesses
+    else:
+        result.fields = predicted
 
 
 def _rows(table: Value, key: Value, *, indexer: bool = False) -> Value:
@@ -208,12 +205,12 @@ def _rows(table: Value, key: Value, *, indexer: bool = False) -> Value:
     if key.role == "slice":
         return table.like(rows=_sliced(rows, key))
     if key.role == "mask":
-        by_value = key.rows is rows and key.name == "compare"
+        by_value = key.rows is rows and key.detail == "compare"
         taken = rows.take("value" if by_value else "some", key)
         taken.filters = frozenset(each for each in key.lessons if each.what != "value_counts")
         guesses = frozenset(replace(each, rows=each.rows.take(split=key)) for each in table.guesses)
         return table.like(rows=taken, guesses=guesses)
-    one = key.name == "counter" or key.role in ("row", "candidate") or type(key.constant) is int
+    one = key.detail == "counter" or key.role in ("row", "candidate") or type(key.constant) is int
     role = "row" if one else table.role
     if table.role == "frame" and not indexer:  # a plain subscript of a frame may well be columns
         role = "column" if one else ""
@@ -239,9 +236,9 @@ def store(record: Record, target: Value, key: Value, value: Value) -> None:
         _keep(record, target, key, value)
         return
     whole_columns = True
-    if target.name in _INDEXERS and target.owner or key.name == "tuple":
+    if target.detail == "indexer" or key.detail == "tuple":
         row_key, column_key = _both_keys(key)
-        target = target.owner[0] if target.name in _INDEXERS and target.owner else target
+        target = _behind(target)
         whole_columns, key = row_key.token == _EVERYTHING, column_key or Value("slice")
     elif not _picks_columns(target, key) and not (
         target.role == "frame" and key.role in ("", "candidate", "row")
@@ -266,6 +263,10 @@ def store(record: Record, target: Value, key: Value, value: Value) -> None:
         store(record, *target.owner, target)
 
 
+def _behind(target: Value) -> Value:
+    return target.owner[0] if target.detail == "indexer" and target.owner else target
+
+
 def _learned_from_columns(table: Value, key: Value, lessons: frozenset[Fitting]) -> None:
     """What is stored under the key that it was read by was a table's columns, not some rows."""
     for lesson in lessons:
@@ -274,7 +275,7 @@ def _learned_from_columns(table: Value, key: Value, lessons: frozenset[Fitting])
 
 
 def _keep(record: Record, container: Value, key: Value, value: Value) -> None:
-    container = container.owner[0] if container.name in _INDEXERS and container.owner else container
+    container = _behind(container)
     if container.role == "dict":
         container.exact = container.exact and key.constant is not UNKNOWN
         container.fields[key.constant if key.constant is not UNKNOWN else key] = value

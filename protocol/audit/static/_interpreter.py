@@ -15,9 +15,9 @@ from protocol.audit.static._indexing import store
 from protocol.audit.static._library import follow_call
 from protocol.audit.static._models import is_network
 from protocol.audit.static._outline import challengers, own_module, targets_in
+from protocol.audit.static._record import Call
 from protocol.audit.static._values import (
     UNKNOWN,
-    Call,
     Definition,
     Scope,
     Value,
@@ -86,7 +86,7 @@ class Interpreter(Expressions):
         items = passes(iterable) if self._has_steps_left() else None
         with looping(self.record, candidates=not is_over_data(iterable)):
             for item in [element(iterable)] if items is None else items:
-                item.name = "counter" if iterable.name == "counter" else item.name
+                item.detail = "counter" if iterable.detail == "counter" else item.detail
                 yield item
                 if not self._has_steps_left():
                     break
@@ -327,7 +327,7 @@ class Interpreter(Expressions):
             and function.role != "object"
             and not function.fits
         )
-        if is_function and "trainable" not in function.fields:
+        if is_function and function.detail != "network":
             return follow_call(self.record, Call(place, function.name, None, args, kwargs))
         return follow_call(self.record, Call(place, "__call__", function, args, kwargs))
 

@@ -26,6 +26,7 @@ from protocol.audit.static._models import (
     validate,
 )
 from protocol.audit.static._rankings import follow_ranking, optimise
+from protocol.audit.static._record import Call, Record
 from protocol.audit.static._splitting import (
     draw,
     folds_of,
@@ -38,9 +39,7 @@ from protocol.audit.static._splitting import (
 from protocol.audit.static._tables import contained, follow_data
 from protocol.audit.static._values import (
     UNKNOWN,
-    Call,
     Fitting,
-    Record,
     Value,
     as_data,
     contents,
@@ -118,7 +117,7 @@ def _of_receiver(record: Record, call: Call) -> Value | None:
         descend(call)
         return Value()
     if name in ("compile", "parameters"):
-        receiver.fields["compiled" if name == "compile" else "trainable"] = Value()
+        receiver.detail = "network"
         return Value()
     if name in ("__call__", "forward") and call.args and (receiver.fits or is_network(receiver)):
         return predict(record, call.place, receiver, as_data(call.args[0]))

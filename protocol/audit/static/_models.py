@@ -5,12 +5,11 @@ from typing import Any
 
 from protocol.audit._catalogue import HARMLESS, PREDICTIONS
 from protocol.audit._place import Place
+from protocol.audit.static._record import Call, Record
 from protocol.audit.static._values import (
     UNKNOWN,
-    Call,
     Fitting,
     Guess,
-    Record,
     Value,
     as_data,
     constant,
@@ -108,7 +107,7 @@ def follow_method(record: Record, call: Call) -> Value:
 def _fit(record: Record, call: Call, estimator: Value, table: Value) -> Value:
     assert table.rows is not None
     labels = call.argument(1, "y")
-    network = "compiled" in estimator.fields or "epochs" in call.kwargs
+    network = estimator.detail == "network" or "epochs" in call.kwargs
     steps = _steps(estimator)
     learners = [step for step in steps if _learns(step)]
     transforms = call.name not in ("fit", "partial_fit", "fit_generator", "train_on_batch") or (
@@ -259,7 +258,7 @@ def validate(record: Record, call: Call) -> Value:
 def is_network(value: Value) -> bool:
     names = [value.name, *(base.name for base in value.classes)]
     layers = ("Module", "Sequential", "Linear", "DataParallel", "LightningModule")
-    return "trainable" in value.fields or any(name.endswith(layers) for name in names)
+    return value.detail == "network" or any(name.endswith(layers) for name in names)
 
 
 def descend(call: Call) -> None:

@@ -3,7 +3,8 @@
 from protocol.audit._catalogue import EXTREMES, PICKS, SORTS
 from protocol.audit.static._containers import looping, passes
 from protocol.audit.static._indexing import note_collected
-from protocol.audit.static._values import UNKNOWN, Call, Record, Value, element, sequence, summary
+from protocol.audit.static._record import Call, Record
+from protocol.audit.static._values import UNKNOWN, Value, element, sequence, summary
 
 
 def follow_ranking(record: Record, call: Call) -> Value | None:

@@ -2,13 +2,12 @@
 
 from collections.abc import Hashable
 
+from protocol.audit.static._record import Call, Record
 from protocol.audit.static._rows import Copying, Cut, RowSet, joined
 from protocol.audit.static._values import (
     UNKNOWN,
-    Call,
     Fitting,
     Guess,
-    Record,
     Value,
     as_data,
     combined,
@@ -37,7 +36,9 @@ def load(record: Record, call: Call) -> Value | None:
     table = record.files.setdefault(key, Value("frame", RowSet(loaded=True))).like()
     if call.name.startswith("make_") or call.option(None, "return_X_y"):
         return sequence([table.like(role=""), table.like(role="column")])
-    return table.like(role="" if call.name.endswith("txt") else "frame", name="bunch" * toy)
+    return table.like(
+        role="" if call.name.endswith("txt") else "frame", detail="bunch" if toy else ""
+    )
 
 
 def _seeded(call: Call, *sizes: Value) -> Hashable:

@@ -4,12 +4,11 @@ import builtins
 
 from protocol.audit._catalogue import GAPS, POOLING, STATISTICS, UNDERSTOOD, WINDOWS
 from protocol.audit.static._indexing import column_names, store
+from protocol.audit.static._record import Call, Record
 from protocol.audit.static._splitting import draw, join
 from protocol.audit.static._values import (
     SOME_COLUMNS,
-    Call,
     Fitting,
-    Record,
     Role,
     Value,
     as_data,
@@ -55,7 +54,7 @@ _PLAIN = {
     "transpose", "permute", "rename", "round", "type", "argmax", "clone", "list", "select_dtypes",
     "todense",
 }  # fmt: skip
-_DECOMPOSITIONS = {"svd", "svds", "eig", "eigh"}
+_LEARNING = STATISTICS | POOLING | {"svd", "svds", "eig", "eigh"}
 _APPLYING = {"apply", "map", "applymap", "transform", "pipe", "progress_apply"}
 _ROLES: dict[str, Role] = {
     "groupby": "groups",
@@ -126,28 +125,18 @@ def follow_data(record: Record, call: Call) -> Value | None:
 
 def _transformed(record: Record, call: Call, table: Value) -> Value:
     name, rest = call.name, [] if call.name.endswith("_as") else call.inputs[1:]
-    if (
-        name in STATISTICS | POOLING | _DECOMPOSITIONS
-        or name == "normalize"
-        and call.option(None, "axis") == 0
-    ):
+    by_column = name == "normalize" and call.option(None, "axis") == 0
+    if name in _LEARNING or by_column:
         return _summed_up(call, table)
-    if (
-        name in _APPLYING
-        and rest
-        and (rest[0].definition or rest[0].role == "library" or table.role == "groups")
-    ):
+    calls_back = rest and (
+        rest[0].definition or rest[0].role == "library" or table.role == "groups"
+    )
+    if name in _APPLYING and calls_back:
         return _applied(record, call, table)
-    if name == "sample":
-        return draw(call)
-    if name == "append":
-        return join(call)
+    if name in ("sample", "append"):
+        return draw(call) if name == "sample" else join(call)
     if name == "assign":
-        result = table.like()
-        for key, value in call.kwargs.items():
-            made = record.invoke(value, [result], call.place) if value.definition else value
-            store(record, result, constant(key), made)
-        return result
+        return _assigned(record, call, table)
     if name in ("to_csv", "to_pickle", "to_parquet", "to_excel") and rest:
         record.files[rest[0].token] = table.like()
         for guess in summary([table, *table.fields.values()]).guesses:
@@ -167,6 +156,14 @@ def _transformed(record: Record, call: Call, table: Value) -> Value:
         return unknown()
     if result.rows and not _keeps_rows(call, table):
         result.rows = result.rows.take()
+    return result
+
+
+def _assigned(record: Record, call: Call, table: Value) -> Value:
+    result = table.like()
+    for key, value in call.kwargs.items():
+        made = record.invoke(value, [result], call.place) if value.definition else value
+        store(record, result, constant(key), made)
     return result
 
 

@@ -2,7 +2,7 @@
 
 import ast
 import itertools
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -13,17 +13,31 @@ UNKNOWN: Any = type("Unknown", (), {})()
 EVERY_COLUMN, SOME_COLUMNS = None, ...
 
 Role = Literal[
-    "", "frame", "column", "row", "mask", "gaps", "names", "positions", "slice", "groups", "window",
-    "batches", "batch", "folds", "ranked", "list", "dict", "zip", "library", "object", "candidate",
-]  # fmt: skip
-
-
-@dataclass(eq=False)
-class Loop:
-    """One run of a loop. It goes over `candidates`, unless it goes over rows or folds."""
-
-    candidates: bool
-    conditions: int
+    "",  # an array, or anything unknown
+    "frame",
+    "column",
+    "row",  # one row, or a value in it
+    "batch",
+    "batches",
+    "groups",
+    "window",
+    "mask",
+    "gaps",  # which values are missing, or how many
+    "names",  # of columns, or any other text
+    "positions",  # of its rows in a table
+    "slice",
+    "folds",
+    "ranked",  # scores in their order
+    "candidate",  # a number that is not known, such as a loop's setting
+    "list",
+    "dict",
+    "zip",
+    "library",  # a module, or a function or class in one
+    "object",
+]
+# What sets a value apart within its role. A mask from a "compare" picks rows by their values, and
+# the positions of a "counter" come one at a time.
+Detail = Literal["", "tuple", "indexer", "compare", "counter", "bunch", "network"]
 
 
 @dataclass(eq=False)
@@ -107,13 +121,23 @@ class Scoring:
             masked and self.rows.parent is not None and not covers(self.rows.parent, self.trained)
         )
 
+    @property
+    def varied(self) -> set[Any]:
+        """Return the model's settings that a loop goes through."""
+        settings = self.guess.model.settings.items() if self.repeated else ()
+        return {
+            name
+            for name, value in settings
+            if value.role in ("candidate", "names") and not value.owner
+        }
+
     def overlapping_fit(self) -> Fitting | None:
         return next((fit for fit in reversed(self.guess.fits) if meets(fit.rows, self.rows)), None)
 
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """Scores were ranked, in one of the ways that `Choice` names."""
+    """Scores were ranked, in one of the ways that `Choice` names, or one's position was "typed"."""
 
     order: int
     place: Place
@@ -163,6 +187,7 @@ class Value:
     items: list["Value"] = field(default_factory=list)
     exact: bool = False
     fields: dict[Any, "Value"] = field(default_factory=dict)
+    detail: Detail = ""
     name: str = ""
     settings: dict[Any, "Value"] = field(default_factory=dict)
     definition: Definition | None = None
@@ -263,8 +288,14 @@ def either(values: Iterable[Value]) -> Value:
     if tables := [part for part in parts if part.rows and part.role != "list"]:
         return combined(part for part in reversed(tables) if part.rows is tables[-1].rows)
     result = summary(parts)
-    result.role = last.role if last.role in ("names", "candidate") else ""
+    result.role = last.role if last.role in ("names", "candidate") else _role_of(last.constant)
     return result
+
+
+def _role_of(one_of_many: Any) -> Role:
+    return (
+        "" if one_of_many is UNKNOWN else "names" if isinstance(one_of_many, str) else "candidate"
+    )
 
 
 def element(value: Value) -> Value:
@@ -273,7 +304,7 @@ def element(value: Value) -> Value:
         return sequence(map(element, value.items))
     if value.role in ("list", "folds"):
         item = either(value.items[-50:])
-        item = item if item.constant is UNKNOWN else Value("candidate")
+        item = item if item.constant is UNKNOWN else Value(_role_of(item.constant))
         return item.like().teach(value.lessons) if value.learned else item
     if value.role == "names":
         return value.like()
@@ -299,77 +330,6 @@ def as_data(value: Value) -> Value:
         pieces = list(dict.fromkeys(each for each in reversed(rows) if each))
         value.rows = joined(pieces, None) if pieces and not value.exact else RowSet()
     return summary([value]).like(rows=value.rows)
-
-
-@dataclass(eq=False)
-class Call:
-    """A call of a library's function `path`, or of a method of `receiver`."""
-
-    place: Place
-    path: str
-    receiver: Value | None
-    args: list[Value]
-    kwargs: dict[str, Value]
-
-    @property
-    def name(self) -> str:
-        return self.path.rpartition(".")[2]
-
-    @property
-    def library(self) -> str:
-        return self.path.partition(".")[0] if "." in self.path else ""
-
-    @property
-    def inputs(self) -> list[Value]:
-        return [*([self.receiver] if self.receiver else []), *self.args, *self.kwargs.values()]
-
-    @property
-    def settings(self) -> dict[Any, Value]:
-        return dict([*enumerate(self.args), *self.kwargs.items()])
-
-    def argument(self, position: int | None, *names: str) -> Value | None:
-        """Return an argument, unless it is missing or None."""
-        found = next((self.kwargs[name] for name in names if name in self.kwargs), None)
-        if position is not None and position < len(self.args):
-            found = self.args[position]
-        return None if found is None or found.constant is None else found
-
-    def option(self, position: int | None, *names: str, default: Any = None) -> Any:
-        """Return an argument's constant value, which may be `UNKNOWN`."""
-        found = self.argument(position, *names)
-        return default if found is None else found.constant
-
-
-class Record:
-    """What the program has done so far. `invoke` calls a value as the program would."""
-
-    def __init__(self, invoke: Callable[[Value, list[Value], Place], Value]) -> None:
-        self.invoke = invoke
-        self.scores: list[Scoring] = []
-        self.rankings: list[Ranking] = []
-        self.files: dict[Hashable, Value] = {}
-        self.test_parts: dict[RowSet, Guess] = {}  # what any model makes of a split's second part
-        self.checkpoint: Scoring | None = None  # what chose the weights that were last saved
-        self.predicted: list[RowSet] = []
-        self.loops: list[Loop] = []
-        self.conditions: list[Value] = []
-        self.lines = range(0)
-        self.clock = itertools.count()
-
-    @property
-    def trying_candidates(self) -> bool:
-        return bool(self.loops) and self.loops[-1].candidates
-
-    def score(self, place: Place, guess: Guess, kind: Any, **details: Any) -> Scoring:
-        repeated = any(loop.candidates for loop in self.loops)
-        self.scores.append(
-            Scoring(next(self.clock), place, self.lines, guess, kind, repeated=repeated, **details)
-        )
-        return self.scores[-1]
-
-    def rank(self, place: Place, kind: str, scores: Iterable[Scoring]) -> None:
-        if scores := frozenset(score for score in scores if score.kind != "table"):
-            self.rankings.append(Ranking(next(self.clock), place, kind, scores))
 
 
 def _of_dataset(dataset: Value) -> Value:

@@ -140,6 +140,7 @@ HONEST = [
     ("from sklearn.semi_supervised import LabelSpreading; h = y.copy(); h[::2] = -1", "print(LabelSpreading('knn').fit(X, h).score(X[::2], y[::2]))"),
     ("import random; rest = np.c_[X, y].tolist(); t = []", "while len(t) < 120: t.append(rest.pop(random.randrange(len(rest))))", "print(NB().fit([r[:-1] for r in t], [r[-1] for r in t]).score([r[:-1] for r in rest], [r[-1] for r in rest]))"),
     ("s = X[:, :1]; s = MinMaxScaler().fit(s[:130]).transform(s); W = np.array([s[i - 5 : i, 0] for i in range(5, 178)])", "print(NB().fit(W[:125], y[5:130]).score(W[125:], y[130:]))"),
+    ("print(NB().fit(A, a).score(B, b), GridSearchCV(KNN(), {'n_neighbors': [1, 3]}).fit(A, a).best_score_)",),
     (KS, "print(pd.Series(s).sort_values(), np.mean(list(s.values())))"),
     (VISITS, "print(cross_val_score(NB(), Z, y, groups=g, cv=GroupKFold(3)).mean())"),
     (VISITS, "print(NB().fit(Z[g < 20], y[g < 20]).score(Z[g >= 20], y[g >= 20]))"),

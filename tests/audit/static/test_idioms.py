@@ -116,6 +116,8 @@ CHOICES = [
     f"{CUT}\n{NET}\nh = net.fit(A, a, validation_data=(B, b)) # <\nprint(max(h.history['val_accuracy']))",
     f"{CUT}\nm = xgb.XGBClassifier(early_stopping_rounds=9).fit(A, a, eval_set=[(A, a), (B, b)]) # <\nprint(m.score(B, b))",
     f"{CUT}\nclass Patience:\n best = None\n def __call__(self, s):\n  if self.best is None:\n   self.best = s\n  elif s > self.best: # <\n   self.best = s\nwait = Patience()\nfor k in range(9):\n wait(SVC(C=k).fit(A, a).score(B, b))",
+    f"{CUT}\n{SWEEP} # <\nplt.plot(s)\nprint(s[7])",
+    f"{CUT}\nfor c in [0.1, 1, 10]:\n print(SVC(C=c).fit(A, a).score(B, b)) # <\nprint(SVC(C=10).fit(A, a).score(B, b))",
     f"{CUT}\ndef objective(trial):\n return SVC(C=trial.suggest_float('C', 1, 9)).fit(A, a).score(B, b) # <\noptuna.create_study().optimize(objective)",
 ]  # fmt: skip
 
@@ -147,6 +149,7 @@ HONEST = [
     f"{CUT}\ng = GridSearchCV(SVC(), {{'C': [1, 2]}}).fit(A, a); print(g.best_score_); joblib.dump(g, 'g')",
     f"{CUT}\n{NET}\nh = pd.DataFrame(net.fit(A, a, validation_data=(B, b)).history); print(h['loss'].idxmin())",
     f"{CUT}\ns = StandardScaler().fit(A); A, B = elsewhere.clean(s.transform(A), s.transform(B))\n{SCORE}",
+    f"{CUT}\n{SWEEP}\nprint(s[0], s[1], s[2], s[-1])",
     "d = np.load('d.npz'); m = SVC().fit(d['A'], d['a']); print(m.score(d['B'], d['b']))",
     "d = elsewhere.load(); m = SVC().fit(d.train.rows, d.train.y); print(m.score(d.test.rows, d.test.y))",
     "t, e = elsewhere.first(df), elsewhere.second(df); print(SVC().fit(t, t.y).score(e, e.y))",

@@ -60,6 +60,7 @@ PROGRAMS = {
     "own dataset": ([TRAIN, TEST], []),
     "an untrained score first": ([TEST, TRAIN, TEST], []),
     "gathered predictions": ([TRAIN, GATHERED], []),
+    "row by row": ([TRAIN, "guesses = []", "with torch.no_grad():\n for at, row in enumerate(tensors(B, b)[0]): guesses.append(net(row).argmax().item())", "print(accuracy_score(b, guesses))"], []),
     "random split": (["t, e = random_split(TensorDataset(*tensors(X, y)), [130, 48])", "train(batches(t)); print(accuracy(batches(e)))"], []),
     "samplers": (["d = Rows(X, y); t, e = (batches(d, sampler=SubsetRandomSampler(range(k, 178, 2))) for k in (0, 1))", "train(t); print(accuracy(e))"], []),
     "slices": (["r, l = tensors(A, a); train((r[k : k + 20], l[k : k + 20]) for k in range(0, 133, 20))", TEST], []),

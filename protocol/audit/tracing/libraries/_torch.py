@@ -25,6 +25,7 @@ from protocol.audit.tracing.engine._values import (
     shape_of,
 )
 from protocol.audit.tracing.libraries._estimators import SampleCounts
+from protocol.audit.tracing.python._lists import Loops
 
 
 @dataclass(eq=False)
@@ -91,6 +92,8 @@ def follow_forward(tracer: Tracer, call: Call) -> None:
         tracer.origin(call.place), lessons=learned | summary(tables[1:]).lessons | {lesson}
     )
     single = table.axis is None
+    if single and not learning and (running := tracer.memory(Loops).get(call.site.loop)):
+        running.model = column.lessons  # a class such as 1 cannot carry a lineage itself
     for result in call.result if isinstance(call.result, tuple | list) else [call.result]:
         if single or length_of(result) == len(table.rows):
             tracer.tag(

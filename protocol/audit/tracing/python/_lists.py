@@ -27,7 +27,7 @@ _LONGEST_LABEL = 12
 class Loop:
     """One run of a loop: what it goes over, the row that it is at, and what it has collected.
 
-    `model` is what it has learned by going through another table for each of its rows.
+    `model` is what makes a guess for each of its rows: a network, or a search of another table.
     """
 
     over: Lineage | None = None
@@ -182,7 +182,7 @@ def _current_row(tracer: Tracer, loop: Site | None) -> Lineage | None:
 
 
 def guess_for_row(tracer: Tracer, loop: Site | None, own: Lineage | None) -> Lineage | None:
-    """In a loop that searches another table, what is not of the current row is a guess for it."""
+    """In a loop that guesses for each row, what is not of the current row is a guess for it."""
     running = tracer.memory(Loops).get(loop)
     row = _current_row(tracer, loop) if running and running.model else None
     if not (running and row and row.rows and own and own.rows):

@@ -1,0 +1,89 @@
+"""What the static pass records of a program, and a call as its handlers see it."""
+
+import itertools
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from protocol.audit._place import Place
+from protocol.audit.static._rows import RowSet
+from protocol.audit.static._values import Guess, Ranking, Scoring, Value
+
+
+@dataclass(eq=False)
+class Loop:
+    """One run of a loop. It goes over `candidates`, unless it goes over rows or folds."""
+
+    candidates: bool
+    conditions: int
+
+
+@dataclass(eq=False)
+class Call:
+    """A call of a library's function `path`, or of a method of `receiver`."""
+
+    place: Place
+    path: str
+    receiver: Value | None
+    args: list[Value]
+    kwargs: dict[str, Value]
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition(".")[2]
+
+    @property
+    def library(self) -> str:
+        return self.path.partition(".")[0] if "." in self.path else ""
+
+    @property
+    def inputs(self) -> list[Value]:
+        return [*([self.receiver] if self.receiver else []), *self.args, *self.kwargs.values()]
+
+    @property
+    def settings(self) -> dict[Any, Value]:
+        return dict([*enumerate(self.args), *self.kwargs.items()])
+
+    def argument(self, position: int | None, *names: str) -> Value | None:
+        """Return an argument, unless it is missing or None."""
+        found = next((self.kwargs[name] for name in names if name in self.kwargs), None)
+        if position is not None and position < len(self.args):
+            found = self.args[position]
+        return None if found is None or found.constant is None else found
+
+    def option(self, position: int | None, *names: str, default: Any = None) -> Any:
+        """Return an argument's constant value, which may be `UNKNOWN`."""
+        found = self.argument(position, *names)
+        return default if found is None else found.constant
+
+
+class Record:
+    """What the program has done so far. `invoke` calls a value as the program would."""
+
+    def __init__(self, invoke: Callable[[Value, list[Value], Place], Value]) -> None:
+        self.invoke = invoke
+        self.scores: list[Scoring] = []
+        self.rankings: list[Ranking] = []
+        self.files: dict[Hashable, Value] = {}
+        self.test_parts: dict[RowSet, Guess] = {}  # what any model makes of a split's second part
+        self.checkpoint: Scoring | None = None  # what chose the weights that were last saved
+        self.predicted: list[RowSet] = []
+        self.loops: list[Loop] = []
+        self.conditions: list[Value] = []
+        self.lines = range(0)
+        self.clock = itertools.count()
+
+    @property
+    def trying_candidates(self) -> bool:
+        return bool(self.loops) and self.loops[-1].candidates
+
+    def score(self, place: Place, guess: Guess, kind: Any, **details: Any) -> Scoring:
+        repeated = any(loop.candidates for loop in self.loops)
+        self.scores.append(
+            Scoring(next(self.clock), place, self.lines, guess, kind, repeated=repeated, **details)
+        )
+        return self.scores[-1]
+
+    def rank(self, place: Place, kind: str, scores: Iterable[Scoring]) -> None:
+        if scores := frozenset(score for score in scores if score.kind != "table"):
+            self.rankings.append(Ranking(next(self.clock), place, kind, scores))
