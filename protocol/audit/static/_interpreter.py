@@ -30,6 +30,7 @@ from protocol.audit.static._values import (
 )
 
 _DEEPEST_CALL = 12
+_MODULE_BYTES = 200_000  # beyond that, the program's own modules count as unknown libraries
 _STEPS_FOR_EACH_NODE, _FIRST_STEPS = 4, 30_000
 
 
@@ -47,7 +48,7 @@ class Interpreter(Expressions):
         self.skipped: list[tuple[Place, str]] = []
         self.called: set[ast.AST] = set()
         self._path = path
-        self._budget = _FIRST_STEPS
+        self._budget, self._room = _FIRST_STEPS, _MODULE_BYTES
         self._stack: list[ast.AST] = []
         self._modules: dict[Path, Value] = {}
 
@@ -267,9 +268,12 @@ class Interpreter(Expressions):
 
     def _module(self, name: str, level: int) -> Value:
         file = own_module(name, level, Path(self.scope.file), self._path)
+        if file and file not in self._modules:
+            file = file if file.stat().st_size <= self._room else None
         if file is None:
             return Value("library", name=name)
         if file not in self._modules:
+            self._room -= file.stat().st_size
             scope = Scope(str(file), names={"__name__": constant(name)})
             self._modules[file] = Value("library", name=name, fields=scope.names)
             with suppress(OSError, ValueError, SyntaxError), self._inside(scope, None):
