@@ -42,7 +42,10 @@ def check_interval(trace: Trace) -> Iterator[Finding]:
 
 def check_baseline(trace: Trace) -> Iterator[Finding]:
     score = _unsealed_final(trace)
-    if score is None or any(map(trace.is_baseline, trace.all(Score))):
+    scores = (
+        each for each in trace.all(Score) if each.kind != "by-hand" or each in trace.last_shown
+    )
+    if score is None or any(map(trace.is_baseline, scores)):
         return
     message = "No trivial baseline was scored."
     if score.metric == "accuracy" and score.chance is not None:

@@ -35,6 +35,7 @@ class _Thread(threading.local):
         self.notes: dict[int, list[tuple[Any, Any]]] = {}
         self.inside: tuple[int, Any, int, Call] | None = None
         self.busy = False
+        self.fetching = False
 
 
 class Dispatcher:
@@ -55,6 +56,8 @@ class Dispatcher:
         thread, entries = self._thread, self.tracer.table.entries
         thread.pending.pop(id(frame), None)
         if thread.busy:
+            if thread.fetching and site.gate:
+                self._pacer.charge(site, IDLE_WORK * 4)
             return partial(function, *args, **kwargs)
         if thread.inside and (outer := self._enclosing(frame)):
             self._guarded(site, self._overhear, outer, Call(site, function, args, kwargs))
@@ -122,14 +125,14 @@ class Dispatcher:
         """Fetch batches without following the program's own dataset, row by row."""
         items, thread = None, self._thread
         while True:
-            thread.busy = True
+            thread.busy = thread.fetching = True
             try:
                 items = items or iter(loader)
                 item = next(items)
             except StopIteration:
                 return
             finally:
-                thread.busy = False
+                thread.busy = thread.fetching = False
             yield item
 
     def observe(self, what: str, site: Site, frame: FrameType, value: Any) -> None:

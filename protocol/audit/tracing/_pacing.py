@@ -170,7 +170,9 @@ class Pacer:
                 enough = dull >= _DULL_EPOCHS and tracer.descents - start > _FOLLOWED_STEPS
                 if enough and not resting and count - number > 2:
                     tracer.untraced(loop.place, _SKIMMED)
-                    _rest(resting := [gate for gate in charged if not gate.resting], True)
+                    resting = [gate for gate in charged if not gate.resting] + self._resting
+                    self._resting = []
+                    _rest(resting, True)
         finally:
             _rest(resting, False)
 

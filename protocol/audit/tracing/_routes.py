@@ -232,7 +232,7 @@ def _numpy_call(call: Call) -> Route | None:
 
 def _network(call: Call) -> Route | None:
     if call.name in ("state_dict", "load_state_dict"):
-        return Route(_torch.follow_weights, opaque=True)
+        return Route(_torch.follow_weights, opaque=True, is_step=True)
     if call.name not in ("__call__", "forward"):
         return Route(None) if call.library == "torch" or "torch" in call.file else None
     if _torch.has_weights(call.receiver):

@@ -90,6 +90,13 @@ def test_a_count_over_batches_is_one_score_of_all_their_rows(audit, tmp_path):
     assert score["value"] == float((tmp_path / "audited.out").read_text(encoding="utf-8"))
 
 
+def test_the_mean_loss_of_batches_is_one_score(audit):
+    losses = "with torch.no_grad(): s = [loss_of(net(r), l).item() for r, l in batches(Rows(B, b))]"
+    last = audit("\n".join([START, TRAIN, losses, "print(sum(s) / len(s))"]))["scores"][-1]
+
+    assert (last["metric"], last["rows"]) == ("loss", 45)
+
+
 def test_long_training_is_judged_from_its_first_and_last_epochs(audit):
     report = audit(f"{START}\n{SCALED}\nfor epoch in range(60): {TRAIN}\n{TEST}")
 

@@ -144,12 +144,15 @@ def score_by_hand(
         metric, details["chance"] = "accuracy", majority
     score = emit_score(tracer, call.place, metric, verdicts, truth, kind="by-hand", **details)
     tally.verdicts = []
-    if not shape_of(call.result) and call.name != "mean":
-        tally.batches[call.place] = [
-            *tally.batches.pop(call.place, [])[-_MOST_BATCHES:],
-            (score, verdicts),
-        ]
+    if not shape_of(call.result):
+        note_batch(tracer, score, verdicts)
     return score
+
+
+def note_batch(tracer: Tracer, score: Score, verdicts: Lineage) -> None:
+    """Remember a score that may be of one batch among several."""
+    batches = tracer.memory(Tally).batches
+    batches[score.place] = [*batches.pop(score.place, [])[-_MOST_BATCHES:], (score, verdicts)]
 
 
 def count_verdict(tracer: Tracer, call: Call, verdict: Lineage) -> None:
@@ -162,13 +165,23 @@ def count_verdict(tracer: Tracer, call: Call, verdict: Lineage) -> None:
 
 
 def _batches_of(tally: Tally, total: Any, counted: Lineage | None) -> list[tuple[Score, Lineage]]:
-    """Take the latest counts of one line, if they are of `total` rows together."""
+    """Take the latest counts of one line, if they are `total` batches or rows together."""
     places = {score.place for score in counted.scores} if counted else tally.batches.keys()
     for place in [each for each in reversed(tally.batches) if each in places]:
         sizes = np.cumsum([len(score.rows) for score, _ in reversed(tally.batches[place])])
+        if counted and 1 < total == len(counted.scores) <= len(
+            sizes
+        ):  # a mean of the batches' means
+            return tally.batches.pop(place)[-len(counted.scores) :]
         if total in sizes:
             return tally.batches.pop(place)[-1 - int(np.searchsorted(sizes, total)) :]
     return []
+
+
+def _are_of_one_model(batches: list[tuple[Score, Lineage]]) -> bool:
+    """Tell batches from the folds of a cross-validation, and from candidates on the same rows."""
+    models = {model.order for score, _ in batches for model in score.models}
+    return len(batches) > 1 and len(models) == 1 and batches[0][1].rows is not batches[1][1].rows
 
 
 def settle_tally(tracer: Tracer, call: Call) -> bool:
@@ -178,7 +191,7 @@ def settle_tally(tracer: Tracer, call: Call) -> bool:
     if not isinstance(call.args[1], NUMBERS) or (known and not known.scores):
         return False
     batches = _batches_of(tally, call.args[1], known)
-    if known and len(batches) < 2:
+    if known and not _are_of_one_model(batches):
         return False
     score = batches[0][0] if len(batches) == 1 else None
     verdicts, tally.mask = tally.mask, None  # as in len(rows[right]) / len(rows)
@@ -191,7 +204,8 @@ def settle_tally(tracer: Tracer, call: Call) -> bool:
     if verdicts:
         details = measured(tracer, "", call.result, None)
         truth = batches[0][0].label if len(batches) > 1 else verdicts.columns[0].truth
-        score = emit_score(tracer, call.place, "score", verdicts, truth, kind="by-hand", **details)
+        metric = "loss" if batches and batches[0][0].metric == "loss" else "score"
+        score = emit_score(tracer, call.place, metric, verdicts, truth, kind="by-hand", **details)
         tally.verdicts = []
     if score:
         mark(tracer, call.result, score)

@@ -14,7 +14,7 @@ from protocol.audit.tracing.engine._compute import follow_function
 from protocol.audit.tracing.engine._lineage import Lineage, View, absorbed, summary, union
 from protocol.audit.tracing.engine._lookup import data_of, lineage_of
 from protocol.audit.tracing.engine._rows import side_by_side, stacked
-from protocol.audit.tracing.engine._scores import measured, on_rows_of, score_result
+from protocol.audit.tracing.engine._scores import emit_score, mark, measured, note_batch, on_rows_of
 from protocol.audit.tracing.engine._tracer import Tracer, extended, moved
 from protocol.audit.tracing.engine._values import (
     is_a,
@@ -134,9 +134,10 @@ def follow_loss(tracer: Tracer, call: Call) -> None:
     guess = on_rows_of(tracer, guess, target)
     if not getattr(call.result, "requires_grad", False):
         details = measured(tracer, "", call.result, None)
-        score_result(
-            tracer, call, "loss", guess, target.columns[0].origin, kind="by-hand", **details
-        )
+        label = target.columns[0].origin
+        score = emit_score(tracer, call.place, "loss", guess, label, kind="by-hand", **details)
+        note_batch(tracer, score, guess)
+        mark(tracer, call.result, score)
         return
     for lesson in guess.lessons:
         if found := tracer.memory(Passes).get(lesson.order):
