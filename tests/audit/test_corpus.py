@@ -58,3 +58,16 @@ def test_a_pipeline_gets_its_label_in_cells_too_and_keeps_its_output(path, label
         for each in faults
     ), faults
     assert not [each for each in report["untraced"] if "could not be followed (" in each["message"]]
+
+
+def test_the_text_alone_shows_most_faults_of_its_rules_and_blames_no_sound_pipeline():
+    rules = {"preprocessing-leak", "train-test-overlap", "test-set-selection"}
+    found = []
+    for path, label in (case.values for case in CASES):
+        findings = run(path, static=True)["findings"]
+        assert label["rules"] or not findings, path
+        if rules & set(label["rules"]):
+            lines = [label["line"], *label.get("also", ())]
+            found.append(any(f["rule"] in label["rules"] and f["line"] in lines for f in findings))
+
+    assert sum(found) >= 0.75 * len(found) > 0

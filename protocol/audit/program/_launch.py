@@ -35,13 +35,18 @@ def launch(program: Program, output: Output, shuffle: Shuffle | None = None) -> 
         finally:
             undo_writes(execution.folder)
         raised = read_log(execution.failures)
-        failures = [(place, f"The program failed here ({cause}).") for place, cause in raised]
+        failures = [(place, _failure(program, cause)) for place, cause in raised]
         if status is None:
             stopped = f"The program was stopped after {program.timeout:g} seconds."
             failures.append((program.start, stopped))
         elif status and not failures:
             failures.append((program.start, f"The program ended with status {status}."))
         return Outcome(read_log(execution.log), failures)
+
+
+def _failure(program: Program, cause: str) -> str:
+    missing = cause.startswith("FileNotFoundError") and program.data is None
+    return f"The program failed here ({cause}).{' --data DIR can supply a file.' * missing}"
 
 
 def run_child(execution: Execution, output: Output) -> int | None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from protocol.audit._place import Place
 from protocol.audit.static._record import Record
-from protocol.audit.static._rows import Copying, RowSet, covers
+from protocol.audit.static._rows import Copying, RowSet, Stride, covers
 from protocol.audit.static._values import (
     EVERY_COLUMN,
     SOME_COLUMNS,
@@ -224,7 +224,7 @@ def _sliced(rows: RowSet, key: Value) -> RowSet:
     """`[:n]` and `[n:]` are the two sides of one split."""
     start, stop, step = key.items
     if step.constant is not None:
-        return rows.take(split=key.token)
+        return rows.take(split=Stride(key.token))
     if start.constant not in (None, 0):
         rows = rows.take(split=start.token, side=1)
     return rows if stop.constant is None else rows.take(split=stop.token)

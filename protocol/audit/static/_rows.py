@@ -20,6 +20,13 @@ class Copying:
     what: str
 
 
+@dataclass(frozen=True)
+class Stride:
+    """The split that a slice with a step makes."""
+
+    bounds: Hashable
+
+
 @dataclass(eq=False)
 class RowSet:
     """A source, one `side` of a `split` of its `parent`, a union of `parts`, or rows with copies.

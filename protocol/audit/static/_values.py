@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from protocol.audit._place import Place
-from protocol.audit.static._rows import RowSet, covers, joined, meets
+from protocol.audit.static._rows import RowSet, Stride, covers, joined, meets
 
 UNKNOWN: Any = type("Unknown", (), {})()
 EVERY_COLUMN, SOME_COLUMNS = None, ...
@@ -115,8 +115,9 @@ class Scoring:
 
     @property
     def is_of_a_subgroup(self) -> bool:
-        """Tell a score of those held-out rows that a mask picks."""
-        masked = isinstance(self.rows.split, Value) and self.rows.split.role == "mask"
+        """Tell a score of those held-out rows that a mask or a stride picks."""
+        split = self.rows.split
+        masked = isinstance(split, Stride) or (isinstance(split, Value) and split.role == "mask")
         return (
             masked and self.rows.parent is not None and not covers(self.rows.parent, self.trained)
         )

@@ -13,7 +13,7 @@ from protocol.audit.tracing.engine import _compute, _marks, _scores
 from protocol.audit.tracing.engine._call import Call
 from protocol.audit.tracing.engine._marks import follow_judgement
 from protocol.audit.tracing.engine._tracer import Tracer
-from protocol.audit.tracing.engine._values import is_a, is_frame, is_pandas, library
+from protocol.audit.tracing.engine._values import is_a, is_frame, is_pandas, is_polars, library
 from protocol.audit.tracing.libraries import (
     _estimators,
     _files,
@@ -105,7 +105,7 @@ def _operator(call: Call) -> Route:
         return Route(_follow_attribute)
     if any(map(_polars.is_expression, call.args)):
         return Route(_polars.follow_expression)
-    if call.name == "getitem" and _polars.is_polars(call.args[0]):
+    if call.name == "getitem" and is_polars(call.args[0]):
         return Route(_polars.follow_table)
     if call.name == "getitem":
         if type(call.args[0]).__name__ in ("CClass", "RClass"):
@@ -271,9 +271,7 @@ def _polars_call(call: Call) -> Route | None:
         return None
     if call.name in _numpy.CONVERSIONS:
         return None
-    return Route(
-        _polars.follow_table if _polars.is_polars(call.receiver) else _polars.follow_expression
-    )
+    return Route(_polars.follow_table if is_polars(call.receiver) else _polars.follow_expression)
 
 
 def _statistics(call: Call) -> Route | None:

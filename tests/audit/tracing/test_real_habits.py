@@ -49,6 +49,8 @@ PROGRAMS = {
     "a label from two features": ([FRAME, "df['y'] = (df.p / df.q > 6).astype(int)", SCORE], "target-leak"),
     "a label from a column that is dropped": ([FRAME, "df['y'] = (df.t / df.q > 300).astype(int)", SCORE], None),
     "a label from the next row": ([FRAME, "df['y'] = df.p.shift(-1) > df.p + df.q / 9", SCORE], None),
+    "Polars reads an entity": ([TAKES.replace("%s", "5"), SAVED, "import polars as pl; df = pl.read_csv('w.csv')", HALVES, POLARS_SCORE], "group-leak"),
+    "Polars reads copies": ([FRAME, "df = pd.concat([df] * 3)", SAVED, "import polars as pl; df = pl.read_csv('w.csv')", HALVES, POLARS_SCORE], "train-test-overlap"),
     "Polars scales a feature": ([POLARS, "df = df.with_columns(p=pl.col('p') / pl.col('p').max())", HALVES, POLARS_SCORE], "preprocessing-leak"),
     "Polars scales by a number": ([POLARS, "df = df.with_columns(pl.col('q') - df['q'].mean())", HALVES, POLARS_SCORE], "preprocessing-leak"),
     "Polars scales another column": ([POLARS, "df = df.with_columns(pl.col('s') / pl.col('s').max(), pl.col('p').log())", HALVES, POLARS_SCORE], None),

@@ -12,7 +12,7 @@ from protocol.audit.tracing.engine._lineage import Lineage
 from protocol.audit.tracing.engine._lookup import data_of
 from protocol.audit.tracing.engine._rows import pair
 from protocol.audit.tracing.engine._tracer import Tracer
-from protocol.audit.tracing.engine._values import codes_of, is_frame, length_of, shape_of
+from protocol.audit.tracing.engine._values import codes_of, is_frame, is_polars, length_of, shape_of
 
 _COLUMNS_AT_EACH_END = 20
 _MOST_KEYS, _MOST_IDS = 300, 200_000
@@ -29,10 +29,11 @@ def notice_keys(tracer: Tracer, place: Place, table: Any, lineage: Lineage) -> N
         return
     for position in range(shape[1]):
         at_an_end = min(position, shape[1] - 1 - position) < _COLUMNS_AT_EACH_END
-        if is_frame(table):
+        if is_frame(table) or is_polars(table):
             name = str(table.columns[position])
             if at_an_end or name == tracer.execution.program.groups:
-                notice_key(tracer, place, name, table.iloc[:, position], lineage, position)
+                values = table.iloc[:, position] if is_frame(table) else table[name].to_numpy()
+                notice_key(tracer, place, name, values, lineage, position)
         elif isinstance(table, np.ndarray) and position in (0, 1, shape[1] - 2, shape[1] - 1):
             notice_key(tracer, place, f"column {position}", table[:, position], lineage, position)
 

@@ -116,3 +116,7 @@ def gaps_in(table: Any) -> Any:
         pandas.isna(table if is_pandas(table) else np.asarray(table)) if pandas else table != table
     )
     return np.atleast_1d(missing.any(axis=0))
+
+
+def is_polars(value: Any) -> bool:
+    return is_a(value, "polars", "DataFrame", "Series")

@@ -29,6 +29,7 @@ from protocol.audit.tracing.engine._values import (
     gaps_in,
     is_a,
     is_frame,
+    is_polars,
     length_of,
     library,
     shape_of,
@@ -100,6 +101,7 @@ def _sample(
     if taken[place] > _SAMPLES_FOR_EACH_LINE or np.size(labels) != len(rows):
         return None
     at = np.sort(np.argsort(rows.ids)[:_SAMPLE_ROWS])  # neighbours in the source, who may be kin
+    features = features.to_numpy() if is_polars(features) else features
     if is_frame(features):
         numbers = features.iloc[at].select_dtypes(["number", "bool"]).iloc[:, :_SAMPLE_COLUMNS]
         numbers = numbers.to_numpy(dtype=float, na_value=np.nan)

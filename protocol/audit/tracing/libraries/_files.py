@@ -23,6 +23,7 @@ from protocol.audit.tracing.engine._values import (
     is_array,
     is_frame,
     is_pandas,
+    is_polars,
     length_of,
     shape_of,
 )
@@ -137,6 +138,7 @@ def _with_copies_joined(tracer: Tracer, table: Any, rows: Rows) -> Rows:
         or shape[0] > _MOST_HASHED_ROWS
     ):
         return rows
+    table = table.to_numpy() if is_polars(table) else table
     if not (is_frame(table) or isinstance(table, np.ndarray)):
         return rows
     cells = table.iloc if is_frame(table) else table

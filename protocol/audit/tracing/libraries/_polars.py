@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from protocol.audit._catalogue import POOLING, STATISTICS
-from protocol.audit._events import Column, Ids
+from protocol.audit._events import Column, Ids, Provenance
 from protocol.audit._place import Place
 from protocol.audit.tracing.engine._call import Call
 from protocol.audit.tracing.engine._columns import blended, part_of
@@ -14,7 +14,7 @@ from protocol.audit.tracing.engine._lineage import Lineage, View, lost_at, summa
 from protocol.audit.tracing.engine._lookup import adopt, data_of, lineage_of
 from protocol.audit.tracing.engine._matching import match
 from protocol.audit.tracing.engine._tracer import Tracer, moved
-from protocol.audit.tracing.engine._values import is_a, length_of, library, shape_of
+from protocol.audit.tracing.engine._values import is_a, is_polars, length_of, library, shape_of
 from protocol.audit.tracing.python._subscripts import is_everything
 
 _REORDERING = {
@@ -32,10 +32,6 @@ _EVALUATING = {"select", "with_columns"}
 _POOLED_FILLS = ("mean", "min", "max")
 
 Pools = frozenset[tuple[str, Place]]
-
-
-def is_polars(value: Any) -> bool:
-    return is_a(value, "polars", "DataFrame", "Series")
 
 
 def is_expression(value: Any) -> bool:
@@ -70,22 +66,13 @@ def follow_expression(tracer: Tracer, call: Call) -> None:
     pools = _pools(tracer, given) | ({(call.name, call.place)} if _is_pooling(call) else set())
     parts = [part for value in given if (part := lineage_of(tracer, value, depth=0))]
     lineage = summary(parts)
+    if any(part.is_table for part in parts) or (pools and is_polars(call.result)):
+        lineage = lineage.taught(frozenset([tracer.unknown(call.name, call.place)]))
     if not is_polars(call.result):
-        unknown = [
-            tracer.unknown("a lazy query or a grouping", call.place)
-            for part in parts
-            if part.is_table
-        ]
-        tracer.tag(
-            call.result,
-            replace(lineage, view=View("expression", pools)).taught(frozenset(unknown[:1])),
-        )
+        tracer.tag(call.result, replace(lineage, view=View("expression", pools)))
     elif length_of(call.result):
-        fresh = adopt(
-            tracer, call.result, "built" if lineage.lessons else "loaded", call.place, call.name
-        )
-        if pools:
-            lineage = lineage.taught(frozenset([tracer.unknown("this query", call.place)]))
+        kind: Provenance = "built" if lineage.lessons else "loaded"
+        fresh = adopt(tracer, call.result, kind, call.place, call.name)
         tracer.tag(call.result, fresh.taught(lineage.lessons))
 
 
