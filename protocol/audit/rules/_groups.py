@@ -108,15 +108,19 @@ def _names_entities(
     labels_alike = _likeness(codes, labels[:, None], len(levels), ordered=False)[0]
     alike = _likeness(codes, sample.features[known], len(levels), ordered=origin is not None)
     features_alike = float(alike.mean()) if len(alike) else 0.0
-    is_feature = any(
-        np.array_equal(codes, np.unique(each, return_inverse=True)[1])
-        for each in sample.features[known].T
-    )
+    is_feature = any(_rises_with(codes, each) for each in sample.features[known].T)
     if origin is not None and (is_feature or any(origin in each.ancestry for each in fit.features)):
         return labels_alike > 0.95 and features_alike > 0.4 and len(levels) >= 20
     if origin is not None and origin in fit.label.parents:
         return features_alike > 0.5
     return features_alike > 0.3 or (labels_alike > 0.9 and len(levels) >= 20)
+
+
+def _rises_with(codes: Ids, values: Any) -> bool:
+    """Tell whether the key is this feature, or its bins."""
+    known = np.isfinite(values)
+    ordered = values[known][np.lexsort((values[known], codes[known]))]
+    return bool(known.any() and np.ptp(ordered) > 0 and (np.diff(ordered) >= 0).all())
 
 
 def _are_classes(codes: Ids, labels: Any) -> bool:

@@ -42,6 +42,7 @@ PROGRAMS = {
     "rows that are equal by chance": ([FRAME, "df = (df > df.median()) * 1", SAVED, SCORE], None),
     "an entity that starts an id": ([TAKES.replace("%s", "5"), SAVED, SCORE], "group-leak"),
     "such ids on unlike rows": ([TAKES.replace("%s", "0"), SAVED, SCORE], None),
+    "the bins of a feature": (["Z = np.exp(X[:, :2]); t = pd.DataFrame(Z)", "bins = pd.DataFrame({'bin': np.digitize(Z[:, 1].tolist(), np.quantile(Z[:, 1], np.arange(0, 1, 0.1))), 'other': t[0]})", "print(cross_val_score(NB(), Z, y, cv=KFold(shuffle=True)).mean())"], None),
     "a mean that fills a feature": ([FRAME, "df.loc[::9, 'p'] = np.nan", "df = df.fillna(df.mean())", SCORE], "preprocessing-leak"),
     "a mean that fills another column": ([FRAME, "df.loc[::9, 't'] = np.nan", "df.fillna(df.mean(), inplace=True)", SCORE], None),
     "a mean that fills nothing": ([FRAME, "df['p'] = df.p.fillna(df.p.median())", SCORE], None),
