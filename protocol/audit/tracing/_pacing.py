@@ -82,13 +82,9 @@ class Pacer:
             return self._search(loop, outer, plain, followed)
         if type(steps) is not range or loop.name != "loop":
             return followed
-        if "torch" in sys.modules:
-            return self._epochs(loop, plain, size)
-        return (
-            self._descent(loop, plain)
-            if size >= _LONG_LOOP and steps is plain and not loop.may_break
-            else followed
-        )
+        if size >= _LONG_LOOP and steps is plain and not loop.may_break:
+            followed = self._descent(loop, plain)
+        return self._epochs(loop, followed, size) if "torch" in sys.modules else followed
 
     def _loop_over_rows(self, inner: Site, frame: FrameType | None) -> Loop | None:
         """Return a loop that is under way around `frame`, and is at some row."""
