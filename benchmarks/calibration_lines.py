@@ -73,7 +73,7 @@ def _answers(values):
 def _rate(hits):
     if len(hits := _answers(hits)) == 0:
         return ""
-    digits = 1 if len(hits) < 5000 else 2
+    digits = 1 if len(hits) < 4000 else 2
     return f"{100 * hits.mean():.{digits}f} ± {100 * hits.std() / np.sqrt(len(hits)):.{digits}f}"
 
 
