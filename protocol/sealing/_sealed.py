@@ -114,12 +114,12 @@ class Sealed:
 
     def all_rows(self, vault: Vault) -> LabelledRows:
         """Return the whole dataset, for the history."""
-        dev = self.dev_features(), self.dev.y
+        dev = self.dev_features, self.dev.y
         if not self.design.withholds:
             return LabelledRows([dev])
         test = self.test(vault)
         positions = np.append(self.dev_positions(vault), test.positions)
-        parts = [dev, (self.test_features(vault), test.y)]
+        parts = [dev, (partial(self.test_features, vault), test.y)]
         return LabelledRows(parts, None if self.entry.own_test else positions)
 
     def test_features(self, vault: Vault) -> Any:

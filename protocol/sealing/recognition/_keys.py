@@ -72,6 +72,7 @@ class RowKeys:
                 self._views += (View(kind, group) for group in groups)
                 keys.append(tokens)
         self._keys = np.concatenate(keys)
+        del keys, hashes
         self._sorted = np.sort(self._keys, axis=1)
         new = np.ones(self._keys.shape, bool)
         new[:, 1:] = self._sorted[:, 1:] != self._sorted[:, :-1]

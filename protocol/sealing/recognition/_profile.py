@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from protocol.sealing._fingerprint import Hashes, as_table, loose_cell_hashes, loose_row_hashes
+from protocol.sealing._fingerprint import Hashes, loose_cell_hashes, loose_row_hashes
 from protocol.sealing.recognition._chance import Index
 from protocol.sealing.recognition._keys import KEY, PROBES, RowKeys, key_columns
 from protocol.sealing.recognition._runs import STRETCH, LabelRuns
@@ -20,6 +20,8 @@ from protocol.sealing.recognition._table import (
     as_numbers,
     columns_at,
     leading_columns,
+    shortened,
+    table_of,
 )
 from protocol.sealing.recognition._tallies import same_rows, tallies
 
@@ -34,6 +36,7 @@ Details = tuple[bytes, bytes]
 class LabelledRows:
     """A dataset: the features and labels of its parts, the last of which was tested.
 
+    Features may be a function that reads them, so that only one part is in memory at a time.
     `positions` says where the rows of all parts stood in their source, if they had only one.
     """
 
@@ -53,7 +56,8 @@ class Profile:
     """Everything in a dataset that may show earlier test rows to be among its own."""
 
     def __init__(self, rows: LabelledRows) -> None:
-        features, labels = [as_table(X) for X, _ in rows.parts], [y for _, y in rows.parts]
+        widths, by_part, features = zip(*(_read(X) for X, _ in rows.parts), strict=True)
+        labels = [y for _, y in rows.parts]
         count = sum(map(len, labels))
         # Each part is in order already, which a stable sort is quick to see.
         order = np.argsort(
@@ -65,14 +69,15 @@ class Profile:
         values = as_numbers(tables).take(order, axis=1)
         columns = Columns.of(values)
 
-        hashes = np.concatenate([loose_row_hashes(X) for X in features], axis=1).take(order, axis=1)
+        hashes = np.concatenate(by_part, axis=1).take(order, axis=1)
         keyed = np.arange(min(len(values), key_columns(count)))
         cells = np.concatenate([loose_cell_hashes(columns_at(t, keyed)) for t in tables], axis=1)
-        self._keys = RowKeys(hashes, cells.take(order, axis=1), columns, codes)
+        cells = cells.take(order, axis=1)
+        del by_part, features, tables
+        self._keys = RowKeys(hashes, cells, columns, codes)
+        del cells
         ranked = columns.to_rank()
-        self._runs = LabelRuns(
-            ranked, codes, tested, _scale(features[0].shape[1], values, hashes[1])
-        )
+        self._runs = LabelRuns(ranked, codes, tested, _scale(widths[0], values, hashes[1]))
         found = [tallies(hashes[0], ranked, codes, of_tests=False)]
         if not tested.all():  # a test set is spent, whatever trained the models
             alone = Columns.of(ranked.values[: len(keyed), tested])
@@ -115,6 +120,11 @@ class Profile:
             ):
                 found.add(at)
         return found
+
+
+def _read(features: Any) -> tuple[int, list[Hashes], Any]:
+    table = table_of(features)
+    return table.shape[1], loose_row_hashes(table), shortened(table)
 
 
 def _scale(width: int, values: Matrix, unordered_rows: Hashes) -> int:

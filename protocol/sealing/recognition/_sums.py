@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from protocol.sealing._fingerprint import Hashes, as_table, column_sums
+from protocol.sealing._fingerprint import Hashes, column_sums
 from protocol.sealing.recognition._chance import ENOUGH, SAME_COUNT, count_bits, surprise_of_finds
-from protocol.sealing.recognition._table import Columns, as_numbers, columns_at
+from protocol.sealing.recognition._table import Columns, as_numbers, columns_at, table_of
 
 _WEIGHED = 64
 
@@ -39,7 +39,7 @@ class ColumnSums:
 
     @cached_property
     def _tables(self) -> list[Any]:
-        return [as_table(X) for X in self._features]
+        return [table_of(X) for X in self._features]
 
     @cached_property
     def _sums(self) -> Hashes:

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from protocol.core._rows import is_sparse
-from protocol.sealing._fingerprint import plain_numbers
+from protocol.sealing._fingerprint import as_table, plain_numbers
 from protocol.sealing.recognition._chance import Index
 
 Matrix = NDArray[np.float64]
@@ -64,6 +64,19 @@ def _counters(values: Matrix, gaps: Matrix) -> NDArray[np.bool_]:
     one_way = (up + down >= 8) & (np.maximum(up, down) > 0.65 * (up + down))
     evenly_spaced = gaps.max(axis=1, initial=0) < 1.001 * gaps.min(axis=1, initial=np.inf)
     return np.asarray(one_way | evenly_spaced)
+
+
+def table_of(features: Any) -> Any:
+    """Return features, or what a function reads, as a table."""
+    return as_table(features() if callable(features) else features)
+
+
+def shortened(table: Any) -> Any:
+    """Copy what `leading_columns` may need of a dense table, so that the rest can be let go."""
+    wanted = max(_FEWEST_COLUMNS, _CELLS // table.shape[0])
+    if is_sparse(table) or table.shape[1] <= wanted:
+        return table
+    return columns_at(table, np.arange(wanted)).copy()
 
 
 def leading_columns(tables: Sequence[Any]) -> list[Any]:

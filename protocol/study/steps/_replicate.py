@@ -50,6 +50,7 @@ def replication(
             f'"{sealed.name}" is not in the plan of round {opened.number}. Name another.'
         )
     own = sealed.all_rows(vault)
+    own = replace(own, parts=[(read(), y) for read, y in own.parts])
     X = own.parts[0][0]
     new, notes = _new_rows(sealed, X, data, target)
     notes += _overlap_notes([part for part, _ in own.parts], new, data)
