@@ -134,6 +134,8 @@ def _item(whole: Value, key: Value) -> Value:
             return sequence(whole.items[slice(*bounds)])
     if key.role in ("slice", "positions") and not whole.exact:
         return _rows(as_data(whole), key)
+    if whole.detail == "tuple" and len({bool(each.scores) for each in whole.items}) > 1:
+        return Value()  # some field of a record, which may be a score or a time
     return element(whole) if key.role != "slice" else sequence(whole.items, exact=False)
 
 

@@ -53,12 +53,12 @@ def make_object(call: Call) -> Value | None:
     return made
 
 
-def _steps(estimator: Value) -> list[Value]:
+def steps_of(estimator: Value) -> list[Value]:
     """Return the estimators in a pipeline or a union, or else the estimator itself."""
     if not estimator.short_name.endswith(_COMPOSITES):
         return [estimator]
     parts = [each for given in estimator.settings.values() for each in contents(given)]
-    return [step for part in parts if part.role == "object" for step in _steps(part)]
+    return [step for part in parts if part.role == "object" for step in steps_of(part)]
 
 
 def _learns(step: Value) -> bool:
@@ -69,7 +69,7 @@ def _learns(step: Value) -> bool:
 
 
 def _is_search(estimator: Value) -> bool:
-    return any(step.short_name.endswith("SearchCV") for step in _steps(estimator))
+    return any(step.short_name.endswith("SearchCV") for step in steps_of(estimator))
 
 
 def _has_no_choice(search: Value) -> bool:
@@ -108,7 +108,7 @@ def _fit(record: Record, call: Call, estimator: Value, table: Value) -> Value:
     assert table.rows is not None
     labels = call.argument(1, "y")
     network = estimator.detail == "network" or "epochs" in call.kwargs
-    steps = _steps(estimator)
+    steps = steps_of(estimator)
     learners = [step for step in steps if _learns(step)]
     transforms = call.name not in ("fit", "partial_fit", "fit_generator", "train_on_batch") or (
         bool(steps)
@@ -224,7 +224,8 @@ def compared(record: Record, first: Value, second: Value) -> frozenset[Guess]:
     parts = [
         record.test_parts[each.rows] for each in (first, second) if each.rows in record.test_parts
     ]
-    if parts and not any(guess.fits or guess.model.role == "object" for guess in guesses):
+    columns = first.owner and second.owner and first.rows is second.rows
+    if parts and not columns and not any(each.fits or is_network(each.model) for each in guesses):
         return frozenset(
             [replace(parts[0], learned=parts[0].learned.union(*(g.learned for g in guesses)))]
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 
+from protocol.audit.static._models import steps_of
 from protocol.audit.static._record import Call, Record
 from protocol.audit.static._rows import Copying, Cut, RowSet, joined
 from protocol.audit.static._values import (
@@ -65,9 +66,10 @@ def split_in_two(record: Record, call: Call) -> Value:
     for table in map(as_data, call.args):
         assert table.rows is not None
         parts += [table.like(rows=table.rows.take(cut, split, side)) for side in (0, 1)]
-    if len(parts) >= 4 and parts[0].rows and parts[1].rows and parts[3].rows:
+    labels = parts[:4][-1].rows if parts else None
+    if labels and parts[0].rows and parts[1].rows:
         fit = Fitting("model", "A model", call.place, parts[0].rows, True)
-        record.test_parts[parts[3].rows] = Guess(Value(), (fit,), parts[1].rows, parts[1].lessons)
+        record.test_parts[labels] = Guess(Value(), (fit,), parts[1].rows, parts[1].lessons)
     return sequence(parts)
 
 
@@ -93,12 +95,12 @@ def folds_of(call: Call) -> Value:
 def resample(call: Call) -> Value:
     """Follow a resampler of imbalanced-learn."""
     assert call.receiver is not None
-    what = call.receiver.short_name
+    names = [step.short_name for step in steps_of(call.receiver)]
+    what = next((name for name in names if name.endswith(_OVERSAMPLERS)), None)
     tables = [as_data(call.argument(at, name) or Value()) for at, name in enumerate("Xy")]
     rows = tables[0].rows
     assert rows is not None
-    grows = what.endswith(_OVERSAMPLERS)
-    rows = rows.with_copies(Copying(call.place, what)) if grows else rows.take()
+    rows = rows.with_copies(Copying(call.place, what)) if what else rows.take()
     return sequence(table.like(rows=rows) for table in tables)
 
 

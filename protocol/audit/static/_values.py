@@ -3,7 +3,7 @@
 import ast
 import itertools
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from protocol.audit._place import Place
@@ -280,14 +280,16 @@ def either(values: Iterable[Value]) -> Value:
     if all(
         part.role == "list" and part.exact and len(part.items) == len(last.items) for part in parts
     ):
-        return sequence(map(either, zip(*(part.items for part in parts), strict=True)))
+        items = map(either, zip(*(part.items for part in parts), strict=True))
+        return replace(sequence(items), detail=last.detail)
     if last.role == "dict" and all(part.fields.keys() == last.fields.keys() for part in parts):
         fields = {key: either(part.fields[key] for part in parts) for key in last.fields}
         return Value("dict", fields=fields, exact=all(part.exact for part in parts))
     if objects := [part for part in parts if part.fits or part.definition or part.name]:
         return max(reversed(objects), key=lambda part: bool(part.fits))
     if tables := [part for part in parts if part.rows and part.role != "list"]:
-        return combined(part for part in reversed(tables) if part.rows is tables[-1].rows)
+        same = [part for part in reversed(tables) if part.rows is tables[-1].rows]
+        return combined([*same, *(part for part in parts if part.rows is None)])
     result = summary(parts)
     result.role = last.role if last.role in ("names", "candidate") else _role_of(last.constant)
     return result

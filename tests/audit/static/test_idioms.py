@@ -80,6 +80,9 @@ LEAKS = [
     f"class Job:\n def load(self):\n  self.X = StandardScaler().fit_transform(df) # <\n def run(self):\n  self.load(); X, y = self.X, df.y\n  {SPLIT}\n  {SCORE}\nif __name__ == '__main__':\n Job().run()",
     "both = pd.concat([df, pd.read_csv('test.csv')])\nboth['p'] = both.p.fillna(both.p.mean()) # <\nX, y = both[:800], df.y\nprint(cross_val_score(SVC(), X, y))\npd.DataFrame({'y': SVC().fit(X, y).predict(both[800:])}).to_csv('out.csv')",
     f"class Rows(torch.utils.data.Dataset):\n def __init__(self):\n  self.X = StandardScaler().fit_transform(df) # <\nt, e = torch.utils.data.random_split(Rows(), [9, 9])\n{TORCH}\nfor r, l in torch.utils.data.DataLoader(e):\n print((net(r) == l).sum())",
+    f"def age(r):\n if pd.isnull(r.p):\n  return df[df.k == r.k].p.mean() # <\n return r.p\ndf['p'] = df.apply(age, axis=1)\n{REST}",
+    "df[['p']] = StandardScaler().fit_transform(df[['p']]) # <\nt, e = train_test_split(df)\nprint(metrics.accuracy_score(e.y, elsewhere.neighbours(t, e)))",
+    f"{XY}\nX = StandardScaler().fit_transform(X) # <\n{SPLIT}\nprint(metrics.f1_score(b, elsewhere.Logit(a, A).fit().predict(B) > 0.5))",
     f"def train(X, y):\n X = StandardScaler().fit_transform(X) # <\n {SPLIT}\n {SCORE}",
 ]  # fmt: skip
 
@@ -91,6 +94,7 @@ OVERLAPS = [
     f"more = df[df.y == 1].sample(99, replace=True) # <\ndf = pd.concat([df[df.y == 0], more], axis=0).sample(frac=1)\n{REST}",
     f"{XY}\nm = SVC().fit(X, y) # <\nprint(m.score(X, y)); m.predict(pd.read_csv('test.csv').drop('id', axis=1))",
     f"{CUT}\nm = SVC().fit(X, y) # <\nprint(metrics.f1_score(b, m.predict(B)))",
+    f"{XY}\nX, y = Pipeline([('o', SMOTE()), ('u', elsewhere.Fewer())]).fit_resample(X, y) # <\n{SPLIT}\n{SCORE}",
     f"{REST}\nm.fit(B, b) # <\nprint(m.score(B, b))",
     f"{CUT}\nm = SVC().fit(B, b) # <\nprint(m.score(B, b))",
     f"{CUT}\nm = SVC().fit(A, a) # <\nprint(m.score(X, y))",
@@ -150,6 +154,7 @@ HONEST = [
     f"{CUT}\n{NET}\nh = pd.DataFrame(net.fit(A, a, validation_data=(B, b)).history); print(h['loss'].idxmin())",
     f"{CUT}\ns = StandardScaler().fit(A); A, B = elsewhere.clean(s.transform(A), s.transform(B))\n{SCORE}",
     f"{CUT}\n{SWEEP}\nprint(s[0], s[1], s[2], s[-1])",
+    f"{CUT}\nr = [(m.fit(A, a).score(B, b), elsewhere.time()) for m in (SVC(), SVC(C=2))]\ns, t = [[each[k] for each in r] for k in range(2)]\nplt.bar(s, np.array(t) / np.max(t))",
     "d = np.load('d.npz'); m = SVC().fit(d['A'], d['a']); print(m.score(d['B'], d['b']))",
     "d = elsewhere.load(); m = SVC().fit(d.train.rows, d.train.y); print(m.score(d.test.rows, d.test.y))",
     "t, e = elsewhere.first(df), elsewhere.second(df); print(SVC().fit(t, t.y).score(e, e.y))",
