@@ -81,6 +81,8 @@ def test_new_studies_report_what_the_first_release_reported(tmp_path):
     del expected["local_code"]["about"]["receipt"]  # a new study digests a file's syntax tree
     (tmp_path / "new").mkdir()
     assert len(expected) == 15
+    for row in (row for report in expected.values() for row in report["scores"]):
+        row["trials"] = row["trials"] or None  # what the record cannot count is unknown
     changed = {line.partition(": ")[0] for line in differences(expected, run(tmp_path / "new"))}
     assert changed == {f"/{row}/{key}" for row, keys in CORRECTED.items() for key in keys.split()}
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,6 +10,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from protocol.errors import InputError
+
+_PAUSES = (0.01, 0.05, 0.2, 0.5, 1.0, 2.0)
 
 
 @contextmanager
@@ -29,7 +32,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             if target.is_file():
                 target.open("ab").close()  # a read-only file stays as it is
                 shutil.copymode(target, partial)
-            partial.replace(target)
+            rename(partial, target)
         finally:
             with suppress(OSError):
                 partial.unlink()
@@ -38,6 +41,16 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             f"Cannot write {path}: {error.strerror or error}. Nothing was lost. Check that its "
             "folder exists, is writable and has room, then run the same command again."
         ) from error
+
+
+def rename(source: Path, target: Path) -> None:
+    """Rename, with patience: Windows refuses while a scanner or a reader has the file open."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(pause)
+    source.replace(target)
 
 
 def write_file(path: Path, content: str | bytes) -> None:

@@ -56,6 +56,12 @@ class Predictions:
         same_scores = np.array_equal(np.asarray(self.scores), np.asarray(other.scores))
         return same_scores and np.array_equal(self.labels, other.labels)
 
+    def agrees(self, other: Self) -> bool:
+        """Tell whether two answers are the same but for rounding."""
+        if self.holds != other.holds or not np.array_equal(self.labels, other.labels):
+            return False
+        return self.scores is None or other.scores is None or np.allclose(self.scores, other.scores)
+
     def require(self, needs: Needs) -> Self:
         if not suffices(self.holds, needs):
             cause = self.lacking or f"it gives {self.holds}"

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from protocol.core._status import Status
+
 if TYPE_CHECKING:
     from pandas import DataFrame
 
@@ -35,6 +37,12 @@ class Content:
     about: Mapping[str, Any] = field(default_factory=dict)
     trials: Callable[[], DataFrame | None] = lambda: None
     diagnostics: Callable[[], Mapping[str, DataFrame]] = dict
+
+    @property
+    def reasons(self) -> list[str]:
+        """Why the results are not confirmatory, each as a clause."""
+        reopened = self.about.get("reopened", self.about.get("round", 1) - 1)
+        return Status(reopened, self.earlier_openings, self.about.get("watched", ())).reasons
 
 
 def records(frame: DataFrame | None) -> list[Record]:

@@ -19,7 +19,7 @@ _NEXT = {
 def status_text(status: Record) -> str:
     facts = {
         "State": f"{status['state']}, round {status['round']}",
-        "Status": status["status"],
+        "Status": ": ".join(filter(None, [status["status"], status["status_reason"]])),
         "Datasets": ", ".join(status["datasets"]),
         "Passphrase": "yes" if status["passphrase"] else "no",
         "Stored fits": f"{status['fits']:,}",

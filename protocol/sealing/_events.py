@@ -68,6 +68,7 @@ class Tuning(Fields):
 
     `case` is the key of what was searched, and `searches` those of its trials. `behaviour` is a
     digest of what a fitted model answers, and `variant` tells two fits of one identity apart.
+    `trials` is None for a search that the record cannot count.
     """
 
     case: str | None = None
@@ -78,7 +79,7 @@ class Tuning(Fields):
     notes: list[Remark] = []
     behaviour: str | None = None
     variant: int | None = None
-    trials: int = 0
+    trials: int | None = 0
     seconds: float = 0.0
 
 
@@ -138,13 +139,17 @@ class Reruns(Fields):
 
 
 class Scored(Fields):
-    """The file of a cell's test predictions, with the details in its metadata."""
+    """The file of a cell's test predictions, with the details in its metadata.
+
+    `predicted` is a digest of its labels, and `ranked` of its scores if those are tested.
+    """
 
     file: str
     error: Token | None = None
     holds: Needs | None = None
     converged: bool = True
     predicted: str | None = None
+    ranked: str | None = None
 
 
 class KnownModel(Fields):
@@ -171,6 +176,11 @@ class Entry(Fields):
     files: Digests = {}
     private_files: Digests = {}
     trials: TrialsMark | None = None
+
+    @property
+    def is_new(self) -> bool:
+        """Whether it holds what the first release would misread."""
+        return False
 
 
 class Create(Entry):
@@ -211,7 +221,10 @@ class Tuned(Entry):
 
 
 class Freeze(Entry):
-    """`models` describes each model for the report, and `in_use` names the settings that apply."""
+    """`models` describes each model for the report, and `in_use` names the settings that apply.
+
+    `watched` names the datasets whose test rows were in validation scores that led to an edit.
+    """
 
     event: Literal["freeze"] = "freeze"
     receipt: str
@@ -223,6 +236,11 @@ class Freeze(Entry):
     forecast: Json | None = None
     in_use: list[str] | None = None
     methods: int = 1
+    watched: list[str] = []
+
+    @property
+    def is_new(self) -> bool:
+        return bool(self.watched)
 
 
 class Open(Entry):
@@ -236,11 +254,32 @@ class Open(Entry):
 
 
 class Outcome(Entry):
+    """A round has a further one for each time that a failed fit passes when it is tried again.
+
+    `other_fits` counts the looks under this receipt that predicted otherwise, on the `refitted`
+    datasets.
+    """
+
     event: Literal["results"] = "results"
     cells: dict[str, Scored]
     tables: str
     group_names: dict[str, str] = {}
     notes: list[Note] = []
+    other_fits: int = 0
+    refitted: list[str] = []
+
+    @property
+    def is_new(self) -> bool:
+        return bool(self.other_fits)
+
+
+class Describe(Entry):
+    """The tables of an opened round again, with further metrics that are not tested."""
+
+    event: Literal["describe"] = "describe"
+    of_round: int
+    metric: list[str]
+    tables: str
 
 
 class Reopen(Entry):
@@ -270,7 +309,6 @@ class Replicate(Entry):
     notes: list[Note] = []
 
 
-Event = (
-    Create | Seal | Tune | Tuned | Freeze | Open | Outcome | Reopen | Export | Record | Replicate
-)
+Step = Create | Seal | Tune | Tuned | Freeze | Open | Outcome
+Event = Step | Describe | Reopen | Export | Record | Replicate
 EVENTS: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="event")])

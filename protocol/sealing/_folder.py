@@ -1,5 +1,6 @@
 """A study's folder: its one writer, and the files that its ledger vouches for."""
 
+import errno
 import hashlib
 import os
 from collections.abc import Callable, Iterator
@@ -50,7 +51,10 @@ class Folder:
 
     @contextmanager
     def writing(self, wait: float = 0) -> Iterator[None]:
-        """Be the study's one writer, and see what the last one wrote."""
+        """Be the study's one writer, and see what the last one wrote.
+
+        In a read-only folder a replay goes on, and the first write is refused.
+        """
         if self._writing:
             yield
             return
@@ -64,20 +68,21 @@ class Folder:
                 f"Another process is writing to the study in {self.name}. Wait for it to end, or "
                 "stop it, and run the same command again."
             ) from None
-        except OSError as error:
-            raise InputError(
-                f"Cannot write to {self.name}: {error.strerror}. Choose a writable folder."
-            ) from error
+        except (OSError, NotImplementedError) as error:
+            self.ledger.refusal = _why_unlocked(error, self.name)
+            if not self.ledger.entries:
+                raise InputError(self.ledger.refusal) from error
         try:
             self._writing = True
             self.ledger.refresh()
             yield
         finally:
-            self._writing = False
+            self._writing, self.ledger.refusal = False, None
             lock.release()
 
     def write(self, name: str, content: bytes | Callable[[BinaryIO], None]) -> dict[str, str]:
         """Write a file whole, and return its name with its digest, for a ledger entry."""
+        self.ledger.require_writable()
         path = self._locate(name)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -147,3 +152,13 @@ class Folder:
                 f"{self.name} is an exported record, without data or models. It serves `report`, "
                 "`status` and `verify`; for anything else use the study's own folder."
             )
+
+
+def _why_unlocked(error: Exception, name: str) -> str:
+    lacking = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
+    if isinstance(error, OSError) and error.errno not in lacking:
+        return f"Cannot write to {name}: {error.strerror}. Choose a writable folder."
+    return (
+        f"The file system of {name} has no file locks, which keep two writers apart. Put the study "
+        "on a local disk, or mount this one with locks."
+    )

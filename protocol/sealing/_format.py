@@ -23,18 +23,20 @@ def versioned(content: dict[str, Any]) -> str:
     return canonical({"format_version": FORMAT_VERSION, **content})
 
 
-def require_known_format(version: object, name: object) -> None:
+def require_known_format(version: object, name: object, newest: int = FORMAT_VERSION) -> None:
     """Refuse an artefact that a later release wrote."""
     if not isinstance(version, int) or version < 1:
         raise damaged(name, "has no format version")
-    if version > FORMAT_VERSION:
+    if version > newest:
         raise InputError(
             f"{name} has format_version {version}, which is newer than protocol {__version__} "
-            f"can read ({FORMAT_VERSION}). Upgrade the sealed-protocol package to open it."
+            f"can read ({newest}). Upgrade the sealed-protocol package to open it."
         )
 
 
-def parse_versioned(text: str | bytes, name: object) -> dict[str, Any]:
+def parse_versioned(
+    text: str | bytes, name: object, newest: int = FORMAT_VERSION
+) -> dict[str, Any]:
     """Read what `versioned` wrote."""
     try:
         content = json.loads(text)
@@ -42,7 +44,7 @@ def parse_versioned(text: str | bytes, name: object) -> dict[str, Any]:
         raise damaged(name, "is not valid JSON") from error
     if not isinstance(content, dict):
         raise damaged(name, "is not a JSON object")
-    require_known_format(content.get("format_version"), name)
+    require_known_format(content.get("format_version"), name, newest)
     return content
 
 

@@ -1,6 +1,7 @@
 """The append-only, hash-chained record of a study, and its trials, in one SQLite file."""
 
 import hashlib
+import json
 import os
 import platform
 import sqlite3
@@ -14,7 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
-from protocol._version import FORMAT_VERSION, __version__
+from protocol._version import ENTRY_VERSION, FORMAT_VERSION, __version__
 from protocol.core._files import write_file
 from protocol.errors import InputError
 from protocol.sealing._events import EVENTS, Entry, Event, KnownModel, TrialsMark
@@ -75,6 +76,7 @@ class Ledger:
         self._head_path = folder / HEAD_FILE
         self.identities: dict[str, KnownModel] = {}
         self.versions: dict[str, str] = {}
+        self.refusal: str | None = None  # why nothing may be written
         self.refresh()
 
     def refresh(self) -> None:
@@ -84,7 +86,7 @@ class Ledger:
         self.entries: list[Event] = []
         self._digests = [""]
         for number, (body, stored) in enumerate(rows, 1):
-            entry = parse_versioned(body, f"Entry {number} of {self.path}")
+            entry = parse_versioned(body, f"Entry {number} of {self.path}", ENTRY_VERSION)
             if _sha(str(body)) != stored or entry.get("previous") != self._digests[-1]:
                 raise damaged(self.path, f"was changed: its chain breaks at entry {number}")
             try:
@@ -104,9 +106,11 @@ class Ledger:
 
     def append(self, entry: Event) -> None:
         """Add an entry. The caller holds the folder's lock."""
+        self.require_writable()
         if self._head_length != len(self.entries):
             self._write_head()
         stamp = {
+            "format_version": ENTRY_VERSION if entry.is_new else FORMAT_VERSION,
             "event": entry.event,
             "time": datetime.now(UTC).isoformat(timespec="seconds"),
             "round": 1 + sum(each.event == "reopen" for each in (*self.entries, entry)),
@@ -121,9 +125,13 @@ class Ledger:
                 database.executescript(_SCHEMA)
             row = (len(self.entries) + 1, body, _sha(body))
             database.execute("INSERT INTO entries VALUES (?, ?, ?)", row)
-        self.entries.append(EVENTS.validate_python(parse_versioned(body, self.path)))
+        self.entries.append(EVENTS.validate_python(json.loads(body)))
         self._digests.append(_sha(body))
         self._write_head()
+
+    def require_writable(self) -> None:
+        if self.refusal:
+            raise InputError(self.refusal)
 
     def conceal(self, text: str) -> str:
         """Store a text that may quote the data beside the chain, and return its token."""
@@ -218,6 +226,8 @@ class Ledger:
 
     @contextmanager
     def _connect(self, *, write: bool) -> Iterator[sqlite3.Connection]:
+        if write:
+            self.require_writable()
         try:
             with closing(sqlite3.connect(self.path, timeout=60)) as database, database:
                 database.execute("PRAGMA trusted_schema = OFF")
@@ -226,7 +236,7 @@ class Ledger:
             if write:
                 raise InputError(
                     f"Cannot write {self.path}: {error}. Finished work is kept. Check that its "
-                    "folder is writable and has room, then run the same command again."
+                    "folder is writable, has room and allows locks, then run the same command."
                 ) from error
             raise damaged(self.path, f"cannot be read ({error})") from error
 

@@ -7,9 +7,9 @@ Searches and final fits are cut into tasks (`_trials`, `_fits`). `execution` run
 from protocol.search._baselines import BASELINES, baseline, baseline_limit, check_baseline
 from protocol.search._fits import Fit, fitted_model, run_fits
 from protocol.search._model import Model, Params, Rows, seed_parameters
-from protocol.search._problems import model_problems
+from protocol.search._problems import kernel_problems, model_problems
 from protocol.search._scoring import MetricScorer, scorer_for
-from protocol.search._spaces import candidates, on_edge, space_text, value_range
+from protocol.search._spaces import candidates, most_candidates, on_edge, space_text, value_range
 from protocol.search._task import Result, error_text, is_passing
 from protocol.search._traits import uses_seed
 from protocol.search._trials import Search, Trial, best, count_fits, run_searches
@@ -38,7 +38,9 @@ __all__ = [
     "count_fits",
     "fitted_model",
     "is_passing",
+    "kernel_problems",
     "model_problems",
+    "most_candidates",
     "on_edge",
     "parked",
     "run_fits",

@@ -12,7 +12,9 @@ from protocol.core._metrics import METRICS
 from protocol.errors import suggestion
 from protocol.search._model import Model, configured
 from protocol.search._spaces import grids, is_distribution
+from protocol.search._traits import is_pairwise
 
+_MOST_VALUES = 1_000_000
 _METHODS = {
     "labels": ("predict",),
     "scores": ("predict_proba", "decision_function"),
@@ -29,6 +31,19 @@ def model_problems(
         problems = list(_space_problems(model, seeds_allowed))
         problems += _method_problems(model, metrics, space_is_sound=not problems)
     return [f'Model "{model.name}": {problem}' for problem in problems]
+
+
+def kernel_problems(model: Model, X: Any) -> list[str]:
+    """Refuse a precomputed matrix whose columns are not the rows that the model is fitted on."""
+    shape = getattr(X, "shape", ())
+    if not is_pairwise(model.estimator) or (shape[1:] == shape[:1] and not model.preprocess):
+        return []
+    return [
+        f'Model "{model.name}" takes a precomputed kernel or distances, which need a column for '
+        "each development row and no preprocessing. Seal the features and give the kernel as a "
+        "function, or give the two matrices yourself: X of the development rows against "
+        "themselves, and `test` of the test rows against those."
+    ]
 
 
 def _kind(estimator: Any) -> str | None:
@@ -91,7 +106,7 @@ def _known_parameters(estimator: Any, part: Mapping[str, Any]) -> list[str]:
     """List the parameters, with those of the steps that the space itself puts in."""
     known = list(estimator.get_params(deep=True))
     for key, values in part.items():
-        for value in values if _is_list(values) else ():
+        for value in values if _is_list(values) and not isinstance(values, range) else ():
             if hasattr(value, "get_params") and not isinstance(value, type):
                 known += [f"{key}__{inner}" for inner in value.get_params(deep=True)]
     return known
@@ -107,6 +122,11 @@ def _values_problems(key: str, values: Any) -> Iterator[str]:
         yield (
             f'"{key}" needs a list of values or a SciPy distribution, not {values!r}. '
             "Put a single value in a list."
+        )
+    elif isinstance(values, range) and values[_MOST_VALUES:]:
+        yield (
+            f'"{key}" is a range of more than {_MOST_VALUES:,} values, which is past the limit of '
+            "what can be listed. Use a distribution, such as scipy.stats.randint."
         )
     elif len(values) == 0:
         yield f'"{key}" has no values. Give it at least one, or remove it.'
@@ -134,7 +154,7 @@ def _variants(model: Model) -> Iterator[Any]:
     """Yield the estimator under each listed value that may add a method, such as a loss."""
     for part in grids(model.space):
         for key, values in part.items():
-            for value in values if _is_list(values) else ():
+            for value in values if _is_list(values) and not isinstance(values, range) else ():
                 if isinstance(value, str | bool) or hasattr(value, "fit"):
                     try:
                         yield configured(model.estimator, {key: value}, None)

@@ -5,12 +5,18 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import check_scoring, get_scorer, get_scorer_names
+from sklearn import metrics
+from sklearn.metrics import check_scoring, get_scorer, get_scorer_names, make_scorer
 
 from protocol.core._asking import ask_labels, ask_scores
 from protocol.core._classes import Classes
 from protocol.core._metrics import METRICS
 from protocol.errors import InputError, suggestion
+
+_OF_ONE_CLASS = {
+    name: getattr(metrics, f"{name}_score")
+    for name in ("average_precision", "f1", "jaccard", "precision", "recall")
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,14 +49,25 @@ class MetricScorer:
         return float(metric.sign * value)
 
 
-def scorer_for(scoring: Any, estimator: Any, classes: Any) -> Any:
-    """Make the scorer for a scikit-learn name, a metric of the study, a callable or None."""
+def scorer_for(scoring: Any, estimator: Any, classes: Any, last_positive: bool = False) -> Any:
+    """Make the scorer for a scikit-learn name, a metric of the study, a callable or None.
+
+    The positive class is the last. Unless that is asked for, it is 1 where scikit-learn has it so.
+    """
     if scoring is None or callable(scoring):
         return check_scoring(estimator, scoring)
     names = get_scorer_names()
     if not isinstance(scoring, str) or scoring not in (*METRICS, *names):
         hint = suggestion(scoring, dict.fromkeys([*METRICS, *names]))
         raise InputError(f"scoring must be one name or a callable, not {scoring!r}. {hint}")
+    if (
+        scoring in _OF_ONE_CLASS
+        and len(classes) == 2
+        and classes[-1] != 1
+        and (last_positive or 1 not in list(classes))
+    ):
+        method = ("decision_function", "predict_proba") if "average" in scoring else "predict"
+        return make_scorer(_OF_ONE_CLASS[scoring], response_method=method, pos_label=classes[-1])
     # Both accuracies agree to the last bit, and scikit-learn's checks cost more than many a fit.
     if scoring in names and scoring != "accuracy":
         return get_scorer(scoring)

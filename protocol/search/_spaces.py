@@ -71,6 +71,15 @@ def is_distribution(values: Any) -> bool:
     return hasattr(values, "rvs")
 
 
+def most_candidates(space: Any, budget: int | None) -> float:
+    """Bound the number of candidates without listing them."""
+    sizes = (
+        math.prod(math.inf if is_distribution(values) else len(values) for values in part.values())
+        for part in grids(space)
+    )
+    return min(sum(sizes), budget or math.inf)
+
+
 def candidates(model: Model, budget: int | None, seed: int) -> list[Params]:
     """List at most `budget` distinct candidates. A larger budget gives these and more."""
     parts = grids(model.space)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from sklearn.utils import get_tags
+
 from protocol.search._model import Model, Params, configured, is_passthrough, library
 
 _CONTAINERS = {"ColumnTransformer", "FeatureUnion", "Pipeline"}
@@ -124,3 +126,11 @@ def ignores_labels(step: Any) -> bool:
 def only_reads(estimator: Any) -> bool:
     """Tell whether a classifier is known never to write into a dense array that it is given."""
     return known_name(estimator) in _READ_ONLY_CLASSIFIERS
+
+
+def is_pairwise(estimator: Any) -> bool:
+    """Tell whether an estimator takes a precomputed kernel, or distances, in place of features."""
+    try:
+        return bool(get_tags(estimator).input_tags.pairwise)
+    except Exception:  # An estimator need not inherit from scikit-learn, and then has no tags.
+        return False

@@ -1,5 +1,6 @@
 """`SealedClassifier`: a parameter search that cannot reach the sealed rows."""
 
+import math
 import warnings
 from collections import Counter
 from collections.abc import Callable
@@ -30,11 +31,14 @@ from protocol.search import (
     best,
     candidates,
     fitted_model,
+    kernel_problems,
     model_problems,
+    most_candidates,
     run_searches,
     scorer_for,
     seed_parameters,
 )
+from protocol.study._limits import BUDGET, FITS, SEEDS
 
 
 class _InputTypeError(InputError, TypeError):
@@ -158,11 +162,7 @@ class SealedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
             raise InputError(f"random_state must be from 0 to 2**32 - 1, not {seed}.")
         estimator = _with_seed(self.estimator, seed)
         model = Model(type(estimator).__name__, estimator, self.space, preprocess=False)
-        tried = [
-            each
-            for params in candidates(model, self.budget, seed)
-            for each in self._seeded(estimator, params, seed)
-        ]
+        refuse(kernel_problems(model, X) if self.split is not None else ())
         cv = self.split.cv if self.cv is None and self.split is not None else self.cv
         try:
             folds = list(check_cv(cv, y, classifier=True).split(X, y, groups))
@@ -170,7 +170,18 @@ class SealedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
             raise InputError(f"The rows cannot be split into folds: {error}") from error
         if not folds:
             raise InputError("cv gave no folds. A generator is used up by one fit: pass a list.")
-        scorer = scorer_for(self.scoring, estimator, np.unique(y))
+        count = most_candidates(self.space, self.budget)
+        if math.isfinite(count):  # or else it has a distribution, and the budget is asked for
+            BUDGET.check(int(count), f"The search, with a budget or grid of {int(count):,},")
+            SEEDS.check(self.search_seeds or 1, f"search_seeds = {self.search_seeds}")
+            fits = int(count) * (self.search_seeds or 1) * len(folds)
+            FITS.check(fits, f"The search, with {fits:,} fits,")
+        tried = [
+            each
+            for params in candidates(model, self.budget, seed)
+            for each in self._seeded(estimator, params, seed)
+        ]
+        scorer = scorer_for(self.scoring, estimator, np.unique(y), self._last_positive)
         return Search(Rows("X", X), y, folds, model, tried, [None], scorer, stream=seed)
 
     def _seeded(self, estimator: BaseEstimator, params: Params, seed: int) -> list[Params]:
@@ -184,6 +195,18 @@ class SealedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
         keys = seed_parameters(clone(estimator).set_params(**clone(params, safe=False)))
         seeds = range(seed, seed + (self.search_seeds if keys else 1))
         return [params | dict.fromkeys(keys, each % 2**32) for each in seeds]
+
+    @property
+    def _last_positive(self) -> bool:
+        """Whether to tune for the class that the split's report takes as positive."""
+        return self.split is not None and self.split._methods > 1
+
+    def __getstate__(self) -> dict[str, object]:
+        """Leave the split's rows out: people ship this file."""
+        state = dict(super().__getstate__())
+        return state | (
+            {"split": self.split._without_rows()} if hasattr(self.split, "_without_rows") else {}
+        )
 
     def _best_for(self, X: Container) -> BaseEstimator:
         if self.split is not None:
@@ -214,7 +237,9 @@ class SealedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
         """Score the best estimator by `scoring`, as `GridSearchCV` does."""
         estimator, y = self._best_for(X), column_or_1d(y)
         check_consistent_length(X, y)
-        scorer = scorer_for(self.scoring, estimator, unique_labels(self.classes_, y))
+        scorer = scorer_for(
+            self.scoring, estimator, unique_labels(self.classes_, y), self._last_positive
+        )
         return float(scorer(estimator, X, y))
 
     @property

@@ -53,6 +53,12 @@ class Guard:
                 "split.X_dev as it is, and put preprocessing into a Pipeline inside the search."
             )
 
+    def count_sealed(self, X: Container) -> int:
+        return int(np.isin(_hashes(X), self._sealed).sum())
+
+    def development_share(self, X: Container) -> float:
+        return float(np.isin(_hashes(X), self._dev).mean())
+
     def _refuse(self, hashes: NDArray[np.uint64], way: str) -> None:
         if count := int(np.isin(hashes, self._sealed).sum()):
             raise SealedError(f"X holds {count:,} sealed test rows. {way}")

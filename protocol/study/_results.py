@@ -145,7 +145,7 @@ class Results:
             "external",
             tables.family_size,
             0,
-            scores.assign(trials=0, params=[{} for _ in range(len(scores))]),
+            scores.assign(trials=float("nan"), params=[{} for _ in range(len(scores))]),
             notes=notes_table(tables.notes),
             about={"settings": settings, "lower_is_better": losses(scores["metric"])},
             diagnostics=partial(_diagnostics, predictions, settings.get("positive")),

@@ -6,6 +6,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -14,18 +15,19 @@ import sklearn
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
-from protocol._version import __version__
+from protocol._version import METHODS, __version__
 from protocol.core._classes import Classes
 from protocol.core._options import Options
 from protocol.core._rows import Container, Index, like, take
 from protocol.errors import InputError, SealedError, refuse, suggestion
-from protocol.sealing import Folder, Sealed, Source, Split, Vault, digest
-from protocol.sealing._events import SearchOwner, Tuned
+from protocol.sealing import Folder, Folds, Sealed, Source, Split, Vault, digest
+from protocol.sealing._events import Seal, SearchOwner, Tuned
 from protocol.search import Search, Trial, Workers, run_searches
 from protocol.study._classifier import SealedClassifier
 from protocol.study._guard import Guard
 from protocol.study._results import Results
 from protocol.study.identity._identity import recognise
+from protocol.study.plan._accidents import HandedOut, probe_rows
 from protocol.study.plan._cases import by_description
 from protocol.study.plan._datasets import Planned
 from protocol.study.plan._entrants import Entrant
@@ -33,13 +35,13 @@ from protocol.study.plan._fitted import Fitted
 from protocol.study.plan._given_rows import NAME, given_source
 from protocol.study.plan._outer_splits import Data
 from protocol.study.plan._settings import Settings
-from protocol.study.record._rounds import reopen
+from protocol.study.record._rounds import reopen, rounds_of
 from protocol.study.steps._order import Steps
 from protocol.study.steps._stored_searches import StoredSearch, run_stored
 
+_ROWS = ("X_dev", "y_dev", "groups_dev", "_probe", "_forms", "_labels")
 _SPLIT_KEYS = ["seed", "test_size", "folds"]
 _ANALYSIS_KEYS = [*Options.model_fields, "compare", "reference", "threshold"]
-_PROBE_ROWS = 500
 
 
 def seal(
@@ -122,14 +124,11 @@ class SealedSplit:
         self.y_dev: Container = take(y, dev.positions)
         self.groups_dev: Any = dev.groups
         self._guard = Guard(sealed.key, source.hashes[0][split.dev], source.test_hashes(split))
-        self.cv = _Folds(self._guard, sealed.folds[0].pairs())
-        probed = np.linspace(0, len(dev) - 1, min(len(dev), _PROBE_ROWS)).astype(np.intp)
-        self._labels, self._probe = dev.y.copy(), take(dev.X, np.unique(probed))
-        self._forms = [
-            take(each, dev.positions[:0]) for each in (source.parts[-1].X, source.given_y)
-        ]
+        self.cv = _Folds(self._guard, sealed.folds[0])
+        self._probe = take(dev.X, probe_rows(len(dev)))
+        self._forms = [take(it, dev.positions[:0]) for it in (source.parts[-1].X, source.given_y)]
         self._path, self._name, self._entry = sealed.folder.path, sealed.folder.name, sealed.entry
-        self._reached = 1
+        self._reached, self._labels = 1, dev.y.copy()
         # What a pickle leaves behind.
         self._fingerprint = source.fingerprint
         self._vault: Vault | None = vault
@@ -147,6 +146,35 @@ class SealedSplit:
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_fingerprint": {}, "_vault": None, "_test": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if isinstance(state["_entry"], dict):  # as the first release pickled it
+            self._entry = Seal(**state["_entry"])
+            self._forms = [take(each, np.arange(0)) for each in (self.X_dev, self.y_dev)]
+            self._probe = take(self.X_dev, probe_rows(self._entry.dev_rows))
+
+    def __getattr__(self, name: str) -> Container:
+        """Read from the folder the rows that a classifier's pickle left behind."""
+        if name not in _ROWS or "_entry" not in vars(self):
+            raise AttributeError(f"A SealedSplit has no attribute {name!r}.")
+        sealed = self._sealed()
+        X, dev = sealed.dev_features(), sealed.dev
+        forms = [take(each, np.arange(0)) for each in (X, dev.y)]
+        rows = (X, dev.y, dev.groups, take(X, probe_rows(len(dev))), forms, dev.y)
+        vars(self).update(zip(_ROWS, rows, strict=True))
+        return vars(self)[name]
+
+    def _without_rows(self) -> Self:
+        light = object.__new__(type(self))
+        vars(light).update({key: value for key, value in vars(self).items() if key not in _ROWS})
+        return light
+
+    @property
+    def _methods(self) -> int:
+        """The version of the methods in the round that the script has come to."""
+        rounds = rounds_of(self._sealed().folder) if self._path.is_dir() else []
+        return next((it.freeze.methods for it in rounds if it.number == self._reached), METHODS)
 
     @property
     def X_test(self) -> Container:
@@ -229,8 +257,9 @@ class SealedSplit:
             if key not in known and (key, value) != ("permutations", 0)
         ]
         problems += settings.class_problems(NAME, len(sealed.entry.classes))
-        searches = [key for each in models.items() for key in Fitted(*each).searches]
-        fitted = [Fitted(name, model, searches) for name, model in models.items()]
+        handed = HandedOut(self.X_dev, self._guard)
+        searches = [key for each in models.items() for key in Fitted(*each, handed).searches]
+        fitted = [Fitted(name, model, handed, searches) for name, model in models.items()]
         refuse([*problems, *(problem for each in fitted for problem in each.problems())])
         classes = Classes(sealed.entry.classes).with_positive(options.get("positive"), NAME)
         data = Data(sealed, classes, settings, self._probe, self._forms[0])
@@ -264,6 +293,8 @@ class SealedSplit:
             folds.update(len(part).to_bytes(8, "little") + part.tobytes())
         definition = digest([identity.record | {"space": None}, folds.hexdigest(), search.stream])
         key = digest([definition, identity.loaded, sklearn.__version__, __version__])[:32]
+        if "pos_label" in repr(search.scorer) and isinstance(classifier.scoring, str):
+            key = digest([key, "last class"])[:32]  # stored trials may be for another class
         owner = SearchOwner(
             dataset=NAME, model=kind, definition=definition[:32], folds=len(search.folds)
         )
@@ -283,11 +314,22 @@ def _last_step(estimator: BaseEstimator) -> BaseEstimator:
 class _Folds:
     """The split's validation folds, as a scikit-learn splitter that checks its rows."""
 
-    def __init__(self, guard: Guard, pairs: list[tuple[Index, Index]]) -> None:
-        self._guard, self._pairs = guard, pairs
+    def __init__(self, guard: Guard, folds: Folds) -> None:
+        self._guard, self._folds = guard, folds
+
+    @cached_property
+    def _pairs(self) -> list[tuple[Index, Index]]:
+        return self._folds.pairs()
 
     def __repr__(self) -> str:
         return f"<{len(self._pairs)} folds of a SealedSplit>"
+
+    def __getstate__(self) -> dict[str, object]:
+        return (
+            {"_guard": self._guard, "_folds": self._folds}
+            if hasattr(self, "_folds")
+            else vars(self)
+        )
 
     def __deepcopy__(self, memo: dict[int, object]) -> Self:
         return self

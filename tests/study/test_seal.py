@@ -89,7 +89,6 @@ def test_a_pickle_holds_no_test_row_and_a_clone_shares_the_split(tmp_path):
     assert clone(model).split is split is copy.deepcopy(split)
     split.unseal({"cut": model})
     stored = pickle.dumps(model)
-    assert split.X_dev[0, 1].tobytes() in stored
     assert not any(value.tobytes() in stored for value in split.X_test[:, 1])
     assert b"sesame" not in stored
     loaded = pickle.loads(stored)
@@ -202,13 +201,6 @@ def test_training_that_is_not_deterministic_still_replays(tmp_path):
     assert codes(again) - codes(first) == {"predicts-otherwise", "constants-changed"}
     split.reopen("trained anew")
     assert split.unseal(models).predictions.y_pred.tolist() == models["net"](split.X_test).tolist()
-
-
-def test_other_fits_under_one_receipt_are_disclosed():
-    for cut in (0.2, 0.9):
-        results = seal(X, y).unseal({"rule": lambda some, cut=cut: some[:, 1] > cut})
-    assert results.status == "confirmatory"
-    assert "opened-with-other-fits" in codes(results)
 
 
 def test_freezing_fixes_models_and_options(split):

@@ -20,7 +20,6 @@ from rich.cells import cell_len
 from protocol.report._escape import code_points, one_line
 from protocol.report._view import View
 from protocol.report.figures._sheet import EDGE, Grid, Sheet
-from protocol.report.prose._wording import counted
 
 Item = TypeVar("Item")
 Style = dict[str, Any]
@@ -152,9 +151,8 @@ class Canvas:
         x = max(half, min(x, figure.get_figwidth() - half))
         figure.text(x, 0.28, x_label, ha="center", transform=inches)
         figure.text(EDGE, y, y_label, rotation=90, va="center", transform=inches)
-        status = f"Status: {content.status}"
-        if content.earlier_openings:
-            status += f", {counted(content.earlier_openings, 'earlier opening')}"
+        status = "; ".join([f"Status: {content.status}", *content.reasons])
+        status = self.label(status, figure.get_figwidth() - 2 * EDGE)
         figure.text(EDGE, 0.06, status, size=6.5, color=GREY, transform=inches)
 
 

@@ -40,6 +40,7 @@ def json_text(view: View, table: str | None) -> str:
     report: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "status": content.status,
+        "status_reason": "; ".join(content.reasons),
         "family_size": content.family_size,
         "earlier_openings": content.earlier_openings,
     }
@@ -62,11 +63,17 @@ def csv_text(view: View, table: str | None) -> str:
     else:
         columns, rows = _rows(view, table or "scores")
     content = view.content
-    standing = [content.status, content.family_size, content.earlier_openings]
+    standing = {
+        "status_reason": "; ".join(content.reasons),
+        "study_status": content.status,
+        "family_size": content.family_size,
+        "earlier_openings": content.earlier_openings,
+    }
     stream = io.StringIO()
     writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(map(_csv_cell, [*columns, "study_status", "family_size", "earlier_openings"]))
-    writer.writerows(map(_csv_cell, [*(row[name] for name in columns), *standing]) for row in rows)
+    writer.writerow(map(_csv_cell, [*columns, *standing]))
+    for row in rows:
+        writer.writerow(map(_csv_cell, [*(row[name] for name in columns), *standing.values()]))
     return stream.getvalue()
 
 

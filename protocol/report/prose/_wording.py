@@ -59,11 +59,7 @@ def status(view: View) -> str:
     parts = [f"Status: {content.status}."]
     if content.status == "external":
         parts.append("The results were made elsewhere, so no seal vouches for them.")
-    if (reopened := view.about.get("round", 1) - 1) > 0:
-        parts.append(f"The study was reopened {'once' if reopened == 1 else f'{reopened} times'}.")
-    if content.earlier_openings:
-        openings = counted(content.earlier_openings, "earlier opening")
-        parts.append(f"The same data had {openings} outside this study.")
+    parts += [f"{capitalized(reason)}." for reason in content.reasons]
     if view.revised:
         kept = sum(row.get("status") == "confirmatory" for row in view.family)
         parts.append(

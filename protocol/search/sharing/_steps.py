@@ -15,14 +15,13 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import get_tags
 
 from protocol.core._rows import copied, take
 from protocol.search._conditions import converged, convergence_warnings, generator_state
 from protocol.search._model import Stage, configured
 from protocol.search._preprocess import fit_preprocessing, transformed, treatment
 from protocol.search._task import Task
-from protocol.search._traits import draws_nothing, ignores_labels
+from protocol.search._traits import draws_nothing, ignores_labels, is_pairwise
 from protocol.search.sharing._tokens import array_token, token
 
 # Gives the features that a `Rows` key names.
@@ -101,7 +100,7 @@ class FoldSteps:
     def __init__(self, task: Task, source: Source, cache: StepCache) -> None:
         self._task, self._source, self._cache = task, source, cache
         self._how = treatment(task.model, task.fold.kinds, task.fold.is_sparse)
-        self._pairwise = self._how == "raw" and _is_pairwise(task.model.estimator)
+        self._pairwise = self._how == "raw" and is_pairwise(task.model.estimator)
         self._start = (task.fold.identity, self._how, self._pairwise)
         self._keys: dict[Hashable, Hashable] = {}
         self._preparing = 0.0
@@ -180,10 +179,3 @@ class FoldSteps:
     @cached_property
     def _labels(self) -> bytes:
         return array_token(self._task.y_train)
-
-
-def _is_pairwise(estimator: Any) -> bool:
-    try:
-        return bool(get_tags(estimator).input_tags.pairwise)
-    except Exception:  # An estimator need not inherit from scikit-learn, and then has no tags.
-        return False

@@ -7,13 +7,21 @@ from typing import ClassVar
 
 from protocol.core._notes import Note
 from protocol.core._predictions import Predictions
-from protocol.errors import InputError
+from protocol.errors import InputError, refuse
 from protocol.sealing import Folder, Vault
 from protocol.sealing._events import Choice, Json
-from protocol.search import Model, baseline, baseline_limit, check_baseline, model_problems
+from protocol.search import (
+    Model,
+    baseline,
+    baseline_limit,
+    check_baseline,
+    kernel_problems,
+    model_problems,
+)
 from protocol.study._classifier import SealedClassifier
 from protocol.study.identity._identity import Identity, recognise
 from protocol.study.identity._versions import versions_of
+from protocol.study.plan._other_scoring import scoring_notes
 from protocol.study.plan._outer_splits import Data, TestSet
 from protocol.study.plan._settings import Settings
 from protocol.study.record._rounds import RoundCell
@@ -56,12 +64,16 @@ class Entrant:
         return None
 
     def tune(self, data: Data, blank: Choice) -> Choice:
-        """Fill in what is known of the tuning of an entrant that is not searched."""
-        return blank
+        """Add what the entrant knows of its own tuning to what the study's search found."""
+        return blank if self.searched else blank.with_(trials=None)
 
     def predict(self, data: Data, test: TestSet) -> Predictions:
         """Answer for the test rows, if it is not searched."""
         raise NotImplementedError
+
+    def answers(self, data: Data) -> str | None:
+        """Return a digest that changes when a fitted model is fitted anew."""
+        return None
 
     def require_frozen(self, frozen: RoundCell, data: Data) -> None:
         """Refuse to open it if it is the frozen model by its record alone."""
@@ -95,6 +107,12 @@ class Estimator(Entrant):
 
     def described(self) -> Json:
         return {"preprocess": self.own.preprocess}
+
+    def rehearse(self, data: Data, vault: Vault) -> None:
+        refuse(kernel_problems(self.own, data.rows.X))
+
+    def tune(self, data: Data, blank: Choice) -> Choice:
+        return blank.with_(notes=[*blank.notes, *scoring_notes(self.own.estimator, data)])
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -21,8 +21,10 @@ from protocol.search import Model, space_text
 from protocol.study._classifier import SealedClassifier
 from protocol.study.identity._identity import Identity, identify, recognise
 from protocol.study.identity._reader import describe
+from protocol.study.plan._accidents import HandedOut, recombined
 from protocol.study.plan._cases import seed_selected
 from protocol.study.plan._entrants import Entrant, name_problems
+from protocol.study.plan._other_scoring import scoring_notes, tuned_for
 from protocol.study.plan._outer_splits import Data, TestSet
 from protocol.study.record._rounds import RoundCell
 from protocol.study.record._trials import efforts, recorded_searches
@@ -35,6 +37,7 @@ class Fitted(Entrant):
     searched = False
 
     given: Any
+    handed: HandedOut
     in_use: list[str] = field(default_factory=list)
     _behaviour: dict[Data, str | Exception] = field(default_factory=dict, init=False)
 
@@ -91,6 +94,11 @@ class Fitted(Entrant):
         }
 
     def rehearse(self, data: Data, vault: Vault) -> str | None:
+        # A function may make the same edit itself.
+        if any(hasattr(each, "predict") for each in self.replicates):
+            self.handed.refuse_edits(self.name, partial(self._ask, data), data)
+        for each in self.replicates:
+            self.handed.refuse_test_fits(self.name, each, data)
         if isinstance(found := self._acts(data), AnswerError):
             raise InputError(f'Model "{self.name}" cannot be scored: {found}.')
         return None if isinstance(found, str) else f"{type(found).__name__}: {found}"
@@ -99,8 +107,9 @@ class Fitted(Entrant):
         first, metric = self.replicates[0], data.settings.tested
         # RidgeClassifierCV, which is no search, has a `best_score_` that is a loss.
         search = first if hasattr(first, "best_params_") else None
-        scoring = getattr(search, "scoring", "")
-        same_metric = metric.name == ("accuracy" if scoring is None else scoring)
+        same_metric = (
+            metric.name == tuned_for(search) == (getattr(search, "scoring", 0) or "accuracy")
+        )
         score = float(getattr(search, "best_score_", np.nan)) if same_metric else np.nan
         seeds = getattr(search, "search_seeds", None) or 1
         chose_seed = seeds > 1 and any(key.endswith("random_state") for key in first.best_params_)
@@ -112,14 +121,20 @@ class Fitted(Entrant):
             seeds=[list(range(len(self.replicates)))],
             validation=score * metric.sign if np.isfinite(score) else None,
             searches=self.searches,
-            notes=[Remark(code="seed-selected", message=seed_selected(seeds))] * chose_seed,
+            notes=[Remark(code="seed-selected", message=seed_selected(seeds))] * chose_seed
+            + scoring_notes(first, data),
             behaviour=behaviour if isinstance(behaviour, str) else None,
-            trials=trials or len(getattr(search, "cv_results_", {}).get("params", ())),
+            trials=trials or len(getattr(search, "cv_results_", {}).get("params", ())) or None,
             seconds=seconds,
         )
 
     def predict(self, data: Data, test: TestSet) -> Predictions:
         return self._ask(data, test.features())
+
+    def answers(self, data: Data) -> str | None:
+        if (behaviour := self._acts(data)) != self._digest(data, data.probe):
+            return None  # it fails, or answers at random
+        return digest([behaviour, str(self._digest(data, recombined(data.probe), strict=False))])
 
     def require_frozen(self, frozen: RoundCell, data: Data) -> None:
         if not self.identity.defaults.same(frozen.cell.params, [self._params()]):
@@ -154,19 +169,19 @@ class Fitted(Entrant):
     def _acts(self, data: Data) -> str | Exception:
         """Return a digest of its answers for some development rows, or what goes wrong."""
         if data not in self._behaviour:
-            try:
-                answer = self._ask(data, data.probe)
-                # Beside known labels, others here mean that the model was fitted on another coding.
-                for labels in (
-                    answer.labels,
-                    *(getattr(m, "classes_", ()) for m in self.replicates),
-                ):
-                    data.classes.match(labels, strict=True)
-                scores = None if answer.scores is None else (answer.scores.round(3) + 0).tolist()
-                self._behaviour[data] = digest([answer.labels.tolist(), scores])
-            except Exception as error:
-                self._behaviour[data] = error
+            self._behaviour[data] = self._digest(data, data.probe)
         return self._behaviour[data]
+
+    def _digest(self, data: Data, X: Container, strict: bool = True) -> str | Exception:
+        try:
+            answer = self._ask(data, X)
+            # Beside known labels, others here mean that the model was fitted on another coding.
+            for labels in (answer.labels, *(getattr(m, "classes_", ()) for m in self.replicates)):
+                data.classes.match(labels, strict=strict)
+        except Exception as error:
+            return error
+        scores = None if answer.scores is None else (answer.scores.round(3) + 0).tolist()
+        return digest([answer.labels.tolist(), scores])
 
     def _effort(self, data: Data) -> tuple[int, float]:
         """Count its own trials, and those of abandoned searches over the same kind of model."""

@@ -1,7 +1,7 @@
 """The `[study]` keys of a plan, with their defaults and their checks."""
 
-from collections.abc import Iterator, Sequence
-from typing import Annotated, Literal
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field
 
@@ -10,6 +10,9 @@ from protocol.core._options import Options, Positive, Share
 from protocol.core._thresholds import Rule, checked_rule
 from protocol.errors import InputError, suggestion
 from protocol.sealing import Design
+from protocol.study._limits import BUDGET, PERMUTATIONS, SEEDS, TIMEOUT
+
+_LIMITS = {"seeds": SEEDS, "permutations": PERMUTATIONS, "budget": BUDGET, "timeout": TIMEOUT}
 
 
 def _pairs(value: object) -> object:
@@ -39,6 +42,16 @@ class Settings(Options):
     reference: str | None = None
     threshold: Annotated[Rule | None, BeforeValidator(checked_rule)] = None
     timeout: Positive | None = None
+
+    @classmethod
+    def read(cls, keys: Mapping[str, object], *, shares: bool = True) -> tuple[Self, list[str]]:
+        settings, problems = super().read(keys)
+        for key, limit in _LIMITS.items():
+            try:
+                limit.check(getattr(settings, key) or 0, f"{key} = {getattr(settings, key)}")
+            except InputError as error:
+                problems.append(str(error))
+        return settings, problems
 
     @classmethod
     def unknown(cls, key: str) -> str:

@@ -10,10 +10,11 @@ from protocol.core._notes import Note
 from protocol.report import Content
 from protocol.sealing import Design, Folder, Sealed, read_table
 from protocol.sealing._events import Event, Export, Json, Outcome, Reopen, Replicate, Seal, Tuned
+from protocol.study.record._corrections import correction_notes
 from protocol.study.record._rounds import (
     Round,
     RoundCell,
-    Status,
+    judge,
     reported_cells,
     round_number,
     rounds_of,
@@ -26,23 +27,24 @@ NOT_CONVERGED = "A fit with the chosen parameters did not converge; allow it mor
 
 
 def content_of(folder: Folder, opened: Round, more: Iterable[Note], reached: int) -> Content:
-    """Return the stored tables of an opened round, with what the ledger says about them."""
+    """Return the stored tables of an opened round, with the metrics that it last `described`."""
     results, rounds = opened.results, rounds_of(folder)[: opened.number]
     assert results and opened.freeze.trials
     for file in results.files:  # no table is shown over predictions that were edited
         folder.checked(file)
-    stored = folder.read_json(results.tables)
+    stored = folder.read_json(opened.described[-1].tables if opened.described else results.tables)
     frames = {name: _frame(frame) for name, frame in stored["frames"].items()}
     cells, sealed = reported_cells(rounds), Sealed.all_in(folder)
     datasets = [sealed[name].entry for name in dict.fromkeys(each.cell.dataset for each in cells)]
     notes = [
         *more,
         *_round_notes(folder, opened),
+        *(note for each in rounds for note in correction_notes(folder, each)),
         *_cell_notes(cells, opened, folder.reveal()),
         *(Note(**note) for note in stored["notes"]),
         *dataset_notes(datasets),
     ]
-    status = Status.of(rounds, max(reached, opened.number))
+    status = judge(rounds, max(reached, opened.number))
     current = {key: each.cell.model for each in cells for key in each.tuning.searches}
     return Content(
         status=status.name,
@@ -52,7 +54,11 @@ def content_of(folder: Folder, opened: Round, more: Iterable[Note], reached: int
         notes=notes_table(notes),
         datasets=pd.DataFrame(map(_dataset_row, datasets)),
         about=_about(folder, opened, results, cells)
-        | {"lower_is_better": stored["lower_is_better"]},
+        | {
+            "lower_is_better": stored["lower_is_better"],
+            "reopened": status.reopened,
+            "watched": status.watched,
+        },
         trials=partial(trial_table, folder, opened.freeze.trials.through, current),
         diagnostics=partial(_diagnostics, folder, cells),
         **frames,
@@ -107,7 +113,7 @@ def _effort(cells: list[RoundCell]) -> pd.DataFrame:
         {
             "dataset": each.cell.dataset,
             "model": each.cell.model,
-            "trials": each.tuning.trials,
+            "trials": np.nan if each.tuning.trials is None else each.tuning.trials,
             "params": usual_params(each.cell.params),
             "validation": np.nan if each.tuning.validation is None else each.tuning.validation,
             "threshold": np.mean(each.cell.thresholds or np.nan),
@@ -140,6 +146,7 @@ def _about(folder: Folder, opened: Round, results: Outcome, cells: list[RoundCel
         described = {model["name"]: model for model in each.round.freeze.models}
         models.setdefault(each.cell.model, described[each.cell.model])
     settings = opened.frozen.plan.settings | {"reference": opened.frozen.reference}
+    settings |= {"metric": opened.described[-1].metric} if opened.described else {}
     in_use = opened.freeze.in_use or settings
     entries = folder.ledger.entries
     later = entries.index(results) + 1
@@ -182,6 +189,9 @@ def _round_notes(folder: Folder, opened: Round) -> Iterator[Note]:
             )
     for each in (opened.open, opened.results, opened.freeze, *folder.ledger.find(Replicate)):
         yield from each.notes if each else ()
+    for described in opened.described[-1:]:
+        added = ", ".join(name for name in described.metric if name not in opened.options.metric)
+        yield Note("metric-added", f"Added after the opening, described and not tested: {added}.")
     for export in folder.ledger.find(Export):
         if export.dataset:
             message = (

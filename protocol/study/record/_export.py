@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from protocol.core._files import replacing
+from protocol.core._files import rename, replacing
 from protocol.core._rows import Container, Index
 from protocol.errors import InputError, suggestion
 from protocol.report._progress import say
@@ -68,14 +68,15 @@ def export_record(folder: Folder, out: Path) -> None:
             for name in folder.recorded(private=False):
                 (partial / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(folder.checked(name), partial / name)
-            folder.ledger.append(Export(dataset=None, what="the record, without the data"))
+            if folder.ledger.refusal is None:  # in the copy, its last entry tells of it
+                folder.ledger.append(Export(dataset=None, what="the record, without the data"))
             folder.ledger.copy_without_texts(partial)
             copy = Folder(partial)
             files = copy.write_json("plan.json", plans[-1]) if plans else {}
             copy.ledger.append(Record(files=files, trials=copy.ledger.trials_mark()))
             if out.exists():
                 out.rmdir()
-            partial.rename(out)
+            rename(partial, out)
         except OSError as error:
             raise InputError(
                 f"Cannot write {out}: {error.strerror}. Choose another place."

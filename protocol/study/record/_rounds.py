@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from protocol.core._options import Options
+from protocol.core._status import Status
 from protocol.errors import InputError
-from protocol.sealing import Folder
+from protocol.sealing import Folder, Sealed
 from protocol.sealing._events import (
     Choice,
     Comparison,
+    Describe,
     Freeze,
     Frozen,
     FrozenCell,
@@ -17,6 +19,7 @@ from protocol.sealing._events import (
     Reopen,
     Replicate,
     Scored,
+    Tuned,
     Tuning,
 )
 
@@ -28,6 +31,7 @@ class Round:
     freeze: Freeze
     open: Open | None = None
     results: Outcome | None = None
+    described: tuple[Describe, ...] = ()
 
     @property
     def number(self) -> int:
@@ -83,30 +87,27 @@ class RoundCell:
         return Choice(**self.cell.model_dump(exclude={"id", "failed"}), **self.tuning.as_json())
 
 
-@dataclass(frozen=True)
-class Status:
-    """Whether anybody could have adapted to the test rows, and how."""
-
-    reopened: int
-    earlier_openings: int
-
-    @classmethod
-    def of(cls, rounds: Iterable[Round], reached: int) -> "Status":
-        """Judge some rounds, for someone who has `reached` the round of that number."""
-        looks = max((each.open.earlier_openings for each in rounds if each.open), default=0)
-        return cls(reached - 1, looks)
-
-    @property
-    def name(self) -> str:
-        return "exploratory" if self.reopened or self.earlier_openings else "confirmatory"
+def judge(rounds: list[Round], reached: int) -> Status:
+    """Return the status of some rounds, for someone who has `reached` the round of that number."""
+    looks = max((each.open.earlier_openings for each in rounds if each.open), default=0)
+    looks += sum(each.results.other_fits for each in rounds if each.results)
+    return Status(reached - 1, looks, sorted({n for each in rounds for n in each.freeze.watched}))
 
 
 def rounds_of(folder: Folder) -> list[Round]:
     """Return the frozen rounds: all but one that is still open to changes."""
     opens = {entry.round: entry for entry in folder.ledger.find(Open)}
-    results = {entry.round: entry for entry in folder.ledger.find(Outcome)}
-    freezes = folder.ledger.find(Freeze)
-    return [Round(each, opens.get(each.round), results.get(each.round)) for each in freezes]
+    results: dict[int, Outcome] = {}
+    described: dict[int, tuple[Describe, ...]] = {}
+    for entry in folder.ledger.entries:
+        if isinstance(entry, Outcome):
+            results[entry.round], described[entry.round] = entry, ()
+        elif isinstance(entry, Describe):
+            described[entry.of_round] += (entry,)
+    return [
+        Round(it, opens.get(it.round), results.get(it.round), described.get(it.round, ()))
+        for it in folder.ledger.find(Freeze)
+    ]
 
 
 def round_number(folder: Folder) -> int:
@@ -136,6 +137,18 @@ def frozen_choices(folder: Folder) -> dict[str, Choice]:
         if each.tuning.case and not each.cell.failed:
             found[each.tuning.case] = each.choice
     return found
+
+
+def watched(folder: Folder, number: int, kept: Iterable[Choice]) -> list[Choice]:
+    """Return what a round scored on test rows while it was tuned, and has not `kept`."""
+    sealed, final = Sealed.all_in(folder), {(choice.case, choice.constants) for choice in kept}
+    tuned = (entry for entry in folder.ledger.find(Tuned) if entry.round == number)
+    return [
+        choice
+        for choice in (choice for entry in tuned for choice in entry.choices.values())
+        if choice.validation is not None and not sealed[choice.dataset].design.withholds
+        if (choice.case, choice.constants) not in final
+    ]
 
 
 def rerun_id(cell: str) -> str:

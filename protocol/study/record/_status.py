@@ -9,9 +9,9 @@ from protocol._version import FORMAT_VERSION
 from protocol.sealing import Folder
 from protocol.sealing._events import Event, Json, Seal
 from protocol.study.record._rounds import (
-    Status,
     current_round,
     family_size,
+    judge,
     round_number,
     rounds_of,
     state_of,
@@ -22,11 +22,12 @@ def status_of(path: str | os.PathLike[str]) -> Json:
     """Return what `protocol status` prints as JSON."""
     folder = Folder.existing(path)
     rounds, current = rounds_of(folder), current_round(folder)
-    status, forecast = Status.of(rounds, round_number(folder)), current and current.freeze.forecast
+    status, forecast = judge(rounds, round_number(folder)), current and current.freeze.forecast
     return {
         "format_version": FORMAT_VERSION,
         "state": state_of(folder),
         "status": status.name,
+        "status_reason": "; ".join(status.reasons),
         "round": round_number(folder),
         "receipt": current and current.freeze.receipt,
         "family_size": family_size(rounds),
@@ -62,6 +63,8 @@ def _detail(entry: Event) -> str | None:
             return f"a family of {len(entry.frozen.family)}, receipt {entry.receipt[:12]}"
         case "open":
             return f"receipt {entry.receipt[:12]}"
+        case "describe":
+            return ", ".join(entry.metric)
         case "reopen" | "reason":
             return entry.reason
         case "export":

@@ -1,32 +1,32 @@
 """Compute a round's tables from its stored predictions, as the opening and `verify` both do."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 import pandas as pd
 
 from protocol.analysis import Cell, Pair, analyse, replication
+from protocol.core._classes import some
 from protocol.core._metrics import METRICS
 from protocol.core._notes import Note
 from protocol.sealing import Folder, Sealed, read_table
-from protocol.sealing._events import Comparison, Json, Replicate, Scored
+from protocol.sealing._events import Comparison, Json, Replicate
 from protocol.study.record._rounds import Round, RoundCell, reported_cells, rerun_id, rounds_of
 
 FRAMES = ("scores", "comparisons", "randomization", "summary", "nulls", "ranks")
 
 
-def compute_tables(folder: Folder, number: int, scored: Mapping[str, Scored]) -> Json:
-    """Analyse a round, whose files are in `scored`, with the family of all before it."""
-    rounds, sealed = rounds_of(folder)[:number], Sealed.all_in(folder)
-    opened, reported = rounds[-1], reported_cells(rounds)
+def compute_tables(folder: Folder, opened: Round, metric: list[str] | None = None) -> Json:
+    """Analyse a round with the family of all before it; with `metric` in place of its own."""
+    rounds, sealed = [*rounds_of(folder)[: opened.number - 1], opened], Sealed.all_in(folder)
+    reported = reported_cells(rounds)
     read = cache(lambda file: read_table(folder.checked(file)))
 
     def cell_of(each: RoundCell) -> Cell:
-        files = scored if each.round is opened else each.round.scored
         own, null = (
             read(file.file) if file and not file.error else None
-            for file in map(files.get, (each.cell.id, rerun_id(each.cell.id)))
+            for file in map(each.round.scored.get, (each.cell.id, rerun_id(each.cell.id)))
         )
         return Cell(*each.names, own, each.positive, sealed[each.cell.dataset].entry.ordered, null)
 
@@ -36,10 +36,13 @@ def compute_tables(folder: Folder, number: int, scored: Mapping[str, Scored]) ->
     owners: dict[str, tuple[Round, Comparison]] = {}
     first_look: dict[str, int] = {}
     for each in rounds:
-        first_look = (each.open.first_look if each.open else {}) | first_look
+        seen = [*each.freeze.watched, *(each.results.refitted if each.results else ())]
+        first_look = (
+            (each.open.first_look if each.open else {}) | dict.fromkeys(seen, 0) | first_look
+        )
         for member in each.frozen.family:
             first_frozen.setdefault(member.id, each.number)
-            if each.results or each is opened:
+            if each.results:
                 owners[member.id] = each, member
     pairs = []
     for key, (owner, member) in owners.items():
@@ -53,10 +56,13 @@ def compute_tables(folder: Folder, number: int, scored: Mapping[str, Scored]) ->
         status = "confirmatory" if planned else "exploratory"
         pairs.append(Pair(model, versus, owner.options, first_frozen[key], status, current))
 
+    options = opened.options.model_copy(update={"metric": metric or opened.options.metric})
     tables = analyse(
-        list(latest.values()), pairs, opened.options, len(first_frozen), opened.freeze.methods
+        list(latest.values()), pairs, options, len(first_frozen), opened.freeze.methods
     )
     notes, frames = list(tables.notes), {name: getattr(tables, name) for name in FRAMES}
+    for cell in latest.values():
+        notes += _label_notes(cell, sealed[cell.dataset].entry.classes)
     if unscored := len(first_frozen) - len(owners):
         message = (
             f"{unscored} comparisons were frozen in an earlier round and never scored. They stay "
@@ -72,6 +78,19 @@ def compute_tables(folder: Folder, number: int, scored: Mapping[str, Scored]) ->
         "notes": [vars(note) for note in notes],
         "frames": {name: frame_json(frame) for name, frame in frames.items()},
     }
+
+
+def _label_notes(cell: Cell, classes: list[object]) -> Iterator[Note]:
+    if (table := cell.predictions) is not None:
+        strange = table["y_pred"][~table["y_pred"].isin([*classes, *table["y_true"].unique()])]
+        if len(strange):
+            yield Note(
+                "unseen-label",
+                f"{len(strange):,} of its {len(table):,} predictions are no class of the data: "
+                f"{some(strange.unique().tolist())}. They count as wrong.",
+                cell.dataset,
+                cell.model,
+            )
 
 
 def losses(metrics: Iterable[str]) -> list[str]:

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
 from protocol._version import __version__
 from protocol.errors import SealedError
 from protocol.report import terminal_safe
 from protocol.sealing import Folder, Sealed, digest
-from protocol.sealing._events import Freeze, Json, Open, Outcome, Tuned
+from protocol.sealing._events import Describe, Freeze, Json, Open, Outcome, Tuned
 from protocol.study.record._rounds import Round, rounds_of
 from protocol.study.record._tables import compute_tables
 
@@ -51,7 +52,8 @@ def verify(folder: Folder, receipt: str | None = None) -> Findings:
         findings.check(what, _receipt(folder, each, rounds[: each.number - 1]))
         if each.results and whole:
             what = f"Every statistic of round {each.number} follows from its stored predictions."
-            findings.check(what, _statistics(folder, each.results))
+            entries: list[Outcome | Describe] = [each.results, *each.described]
+            findings.check(what, chain(*(_statistics(folder, each, entry) for entry in entries)))
     if receipt is not None:
         given = receipt.strip().lower()
         if matching := [each for each in rounds if each.freeze.receipt == given]:
@@ -108,9 +110,10 @@ def _receipt(folder: Folder, each: Round, earlier: list[Round]) -> Iterator[str]
             yield f'{where}: the sealed data of "{name}" is not the data that was frozen.'
 
 
-def _statistics(folder: Folder, results: Outcome) -> Iterator[str]:
-    file, made_by = results.tables, results.versions["protocol"]
-    stored, again = folder.read_json(file), compute_tables(folder, results.round, results.cells)
+def _statistics(folder: Folder, opened: Round, entry: Outcome | Describe) -> Iterator[str]:
+    file, made_by = entry.tables, entry.versions["protocol"]
+    metric = entry.metric if isinstance(entry, Describe) else None
+    stored, again = folder.read_json(file), compute_tables(folder, opened, metric)
     since = f" They were computed by protocol {made_by}." if made_by != __version__ else ""
     if stored["family_size"] != again["family_size"]:
         yield f"{file}: the family has {again['family_size']} members, not {stored['family_size']}."

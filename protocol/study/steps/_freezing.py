@@ -27,13 +27,17 @@ from protocol.sealing._events import (
 from protocol.search import Workers
 from protocol.study.plan._cases import Case, described
 from protocol.study.plan._entrants import Entrant
-from protocol.study.record._rounds import family_size, rounds_of
+from protocol.study.record._rounds import family_size, round_number, rounds_of, watched
 from protocol.study.record._tables import frame_json
 from protocol.study.record._trials import efforts
 from protocol.study.steps._final_fits import predict_cells
 from protocol.study.steps._forecast import forecast_power, power_floor, power_notes
 from protocol.study.steps._stored_models import store_models
 
+_EDITED = (
+    "It was edited or dropped after its validation scores were shown. In this design they hold "
+    "test rows, so the results are exploratory."
+)
 _TEST_KEYS = {"alpha", "correction", "alternative", "margin"}
 
 
@@ -83,21 +87,31 @@ def freeze_round(
         family=members,
         earlier=[each.freeze.receipt for each in earlier],
     )
+    edited = watched(folder, round_number(folder), plan.choices.values())
     tuning = set(Tuning.model_fields)
     entry = Freeze(
         receipt=digest(frozen.as_json()),
         frozen=frozen,
         cells={key: Tuning(**it.model_dump(include=tuning)) for key, (_, it) in cells.items()},
         models=[described(entrant, cases) for entrant in plan.entrants],
-        notes=[*plan.notes, *power_notes(power, settings.tested.name), *_notes(folder, cases)],
+        notes=[
+            *plan.notes,
+            *power_notes(power, settings.tested.name),
+            *_notes(folder, cases),
+            *(Note("edited-while-watching", _EDITED, each.dataset, each.model) for each in edited),
+        ],
         trials=folder.ledger.trials_mark(),
         reruns={ids[case]: runs for case, runs in plan.reruns.items()},
         forecast=None if power is None else frame_json(power),
         private_files=files | store_models(folder, plan.entrants),
         in_use=in_use or list(plan.record.settings),
         methods=METHODS,
+        watched=sorted({each.dataset for each in edited}),
     )
     folder.ledger.append(entry)
+    for choice in plan.choices.values():
+        for note in (note for note in choice.notes if note.code == "tuned-for-other-metric"):
+            say(f'Warning about model "{choice.model}": {note.message}')
     say(f"Frozen, with a family of {size}.")
     if power is not None:
         say(power_text(power, settings.tested.name))

@@ -1,11 +1,14 @@
 """Open a frozen round: put the look on record, store the predictions, then analyse them."""
 
 import hashlib
+import json
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
 
+from protocol.core._metrics import Needs
 from protocol.core._notes import Note
 from protocol.core._predictions import suffices, table_holds
 from protocol.sealing import (
@@ -13,6 +16,7 @@ from protocol.sealing import (
     LabelledRows,
     Sealed,
     Vault,
+    canonical,
     digest,
     record_opening,
     record_predictions,
@@ -20,8 +24,8 @@ from protocol.sealing import (
     table_bytes,
     table_details,
 )
-from protocol.sealing._events import Open, Outcome, Replicate, Scored
-from protocol.search import Workers
+from protocol.sealing._events import Describe, Open, Outcome, Replicate, Scored
+from protocol.search import Workers, is_passing
 from protocol.study.plan._cases import Case
 from protocol.study.record._rounds import Round, rerun_id, rounds_of
 from protocol.study.record._tables import compute_tables
@@ -38,47 +42,85 @@ def open_round(
 ) -> None:
     """Predict the cells that have no stored predictions, and analyse all.
 
-    An opening that was interrupted goes on as the same opening.
+    An opening that was interrupted goes on as the same opening, and so does one with fits that
+    failed for a passing cause: those of `cases` are tried again.
     """
     everything, reruns = Sealed.all_in(folder), frozen.freeze.reruns
     sealed = {name: everything[name] for name in frozen.frozen.plan.datasets}
     if frozen.open is None:
         _record_look(folder, vault, frozen, sealed)
-    cells = [(it.cell.id, cases[it.names], it.cell) for it in frozen.cells if not it.cell.failed]
-    wanted, reusable = (
-        [key for key, *_ in cells] + list(map(rerun_id, reruns)),
-        _reusable(folder, frozen),
-    )
-    files = {key: reusable.get(key, f"opened/{frozen.number}/{key}.parquet") for key in wanted}
-    missing = {key for key, file in files.items() if not folder.has(file)}
+    attempt = sum(entry.round == frozen.number for entry in folder.ledger.find(Outcome))
+    place, suffix = f"opened/{frozen.number}", f"-{attempt + 1}" * bool(attempt)
+    cells = [
+        (c.cell.id, cases[c.names], c.cell)
+        for c in frozen.cells
+        if c.names in cases and not c.cell.failed
+    ]
+    keys = [key for key, *_ in cells] + [rerun_id(key) for key, *_ in cells if key in reruns]
+    files = {key: f"{place}/{key}{suffix}.parquet" for key in keys}
+    kept = _reusable(folder, frozen) | {k: it.file for k, it in frozen.scored.items()}
+    files |= {key: kept[key] for key in keys if key in kept and _is_final(folder, kept[key])}
+    missing = {key for key, file in files.items() if not _is_final(folder, file)}
 
     def store(key: str, table: pd.DataFrame | str, converged: bool) -> None:
-        if isinstance(table, str):
-            content = table_bytes(pd.DataFrame(), error=folder.ledger.conceal(table))
-        else:
-            predicted = hashlib.sha256(row_hashes(table["y_pred"]).tobytes()).hexdigest()
-            content = table_bytes(
-                table, holds=table_holds(table), converged=converged, predicted=predicted
-            )
-        folder.write(files[key], content)
+        if not (attempt and isinstance(table, str) and is_passing(table)):
+            folder.write(files[key], _stored(folder, table, converged, frozen.options.tested.needs))
 
     shuffled = [(key, case, reruns[key].runs) for key, case, _ in cells if rerun_id(key) in missing]
     predict_cells([each for each in cells if each[0] in missing], shuffled, vault, workers, store)
-    scored = {
-        key: Scored(file=it, **table_details(folder.checked(it))) for key, it in files.items()
-    }
-    tables = f"opened/{frozen.number}/tables.json"
-    written = folder.write_json(tables, compute_tables(folder, frozen.number, scored))
+    written = {key: file for key, file in files.items() if folder.has(file)}
+    scored = {k: Scored(file=it, **table_details(folder.checked(it))) for k, it in written.items()}
+    if (scored := frozen.scored | scored) == frozen.scored and attempt:
+        return
+    others, refitted = _other_fits(folder, frozen, scored)
     names = {name: _store_group_names(folder, vault, each) for name, each in sealed.items()}
     entry = Outcome(
         cells=scored,
-        tables=tables,
-        notes=[*notes, *_other_fits(frozen, scored)],
+        tables=f"{place}/tables{suffix}.json",
+        notes=[*notes, *_outcome_notes(folder, frozen, scored, others)],
+        other_fits=others,
+        refitted=refitted,
         group_names={name: file for name, file in names.items() if file},
-        files=written | folder.digests(*files.values()),
         private_files=folder.digests(*filter(None, names.values())),
     )
-    folder.ledger.append(entry)
+    opened = replace(rounds_of(folder)[frozen.number - 1], results=entry)
+    tables = folder.write_json(entry.tables, compute_tables(folder, opened))
+    predictions = folder.digests(*(each.file for each in scored.values()))
+    folder.ledger.append(entry.with_(files=tables | predictions))
+
+
+def describe_round(folder: Folder, opened: Round, metric: list[str]) -> None:
+    """Score an opened round's stored predictions on further metrics, which is no new look."""
+    assert opened.results
+    file = f"opened/{opened.number}/tables-{digest([opened.results.tables, metric])[:12]}.json"
+    written = folder.write_json(file, compute_tables(folder, opened, metric))
+    folder.ledger.append(
+        Describe(of_round=opened.number, metric=metric, tables=file, files=written)
+    )
+
+
+def failed_for_now(folder: Folder, scored: Mapping[str, Scored]) -> set[str]:
+    """Return the cells of which a fit ran out of memory or time, or lost its worker."""
+    reveal = folder.reveal()
+    keys = (key for key, each in scored.items() if each.error and is_passing(reveal(each.error)))
+    return {key.removesuffix(rerun_id("")) for key in keys}
+
+
+def _is_final(folder: Folder, file: str) -> bool:
+    if not folder.has(file):
+        return False
+    error = table_details(folder.checked(file)).get("error")
+    return not (error and is_passing(folder.reveal()(error)))
+
+
+def _stored(folder: Folder, table: pd.DataFrame | str, converged: bool, tested: Needs) -> bytes:
+    if isinstance(table, str):
+        return table_bytes(pd.DataFrame(), error=folder.ledger.conceal(table))
+    answers = {"predicted": table["y_pred"]}
+    if tested != "labels":
+        answers["ranked"] = table.filter(regex="^(proba|score)_").round(3)
+    digests = {k: hashlib.sha256(row_hashes(it).tobytes()).hexdigest() for k, it in answers.items()}
+    return table_bytes(table, holds=table_holds(table), converged=converged, **digests)
 
 
 def _reusable(folder: Folder, frozen: Round) -> dict[str, str]:
@@ -135,15 +177,42 @@ def _record_look(folder: Folder, vault: Vault, frozen: Round, sealed: Mapping[st
     folder.ledger.append(entry)
 
 
-def _other_fits(frozen: Round, cells: Mapping[str, Scored]) -> Iterator[Note]:
-    """Tell the history what was predicted: a receipt does not cover a model's fitted state."""
-    predicted = digest({cell: stored.predicted for cell, stored in cells.items()})
-    if refits := len(record_predictions(frozen.freeze.receipt, predicted)):
+def _other_fits(
+    folder: Folder, frozen: Round, scored: Mapping[str, Scored]
+) -> tuple[int, list[str]]:
+    """Count the looks under this receipt that predicted otherwise, and name their datasets.
+
+    A receipt does not cover a model's fitted state, so the history is told what was predicted.
+    """
+    cells = {key: digest([it.predicted, it.ranked])[:16] for key, it in scored.items() if it.holds}
+    # The first release told the history one digest of all the labels.
+    attempts = (
+        entry.cells for entry in folder.ledger.find(Outcome) if entry.round == frozen.number
+    )
+    own = {digest({k: it.predicted for k, it in each.items()}) for each in (scored, *attempts)}
+    differing = []
+    for other in record_predictions(frozen.freeze.receipt, canonical(cells)) - own:
+        theirs = json.loads(other) if other.startswith("{") else dict.fromkeys(cells)
+        differing.append({key for key in cells.keys() & theirs if cells[key] != theirs[key]})
+    datasets = {
+        each.cell.dataset for each in frozen.cells if any(each.cell.id in it for it in differing)
+    }
+    return sum(map(bool, differing)), sorted(datasets)
+
+
+def _outcome_notes(
+    folder: Folder, frozen: Round, scored: Mapping[str, Scored], others: int
+) -> Iterator[Note]:
+    if others:
         yield Note(
             "opened-with-other-fits",
-            f"The history has {refits} more openings under this receipt, by models that predicted "
-            "otherwise. If you chose among those runs, these results are exploratory.",
+            f"The history has {others} more openings under this receipt, by models that predicted "
+            "otherwise. Each is another look, so these results are exploratory.",
         )
+    failing = failed_for_now(folder, scored)
+    for each in (each for each in frozen.cells if each.cell.id in failing):
+        message = "The cause may pass. The same command tries the fit again, in this same opening."
+        yield Note("failed-for-now", message, *each.names)
 
 
 def _history_notes(receipts: Mapping[str, set[str]], problem: str | None) -> Iterator[Note]:

@@ -1,6 +1,6 @@
 """The order of a study's steps: seal, tune, freeze, open. Each runs any that is missing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,7 +14,8 @@ from protocol.errors import InputError, refuse
 from protocol.report._progress import progress_bar, say
 from protocol.sealing import Folder, Vault
 from protocol.sealing._events import Choice, PlanRecord, Tuned
-from protocol.search import Workers
+from protocol.search import Workers, most_candidates
+from protocol.study._limits import FITS
 from protocol.study._results import Results
 from protocol.study.plan._cases import Case, cross
 from protocol.study.plan._datasets import Planned
@@ -30,10 +31,11 @@ from protocol.study.record._rounds import (
 )
 from protocol.study.record._trials import usual_params
 from protocol.study.steps._freezing import TunedPlan, freeze_round
-from protocol.study.steps._opening import open_round
+from protocol.study.steps._opening import describe_round, failed_for_now, open_round
+from protocol.study.steps._rehearsal import rehearse, remember, require_as_frozen
 from protocol.study.steps._replay import frozen_round, refusal
 from protocol.study.steps._shuffles import rerun_cases, rerun_notes, search_reruns
-from protocol.study.steps._thresholds import with_thresholds
+from protocol.study.steps._thresholds import with_answers_checked, with_thresholds
 from protocol.study.steps._tuning import tune_cases
 
 
@@ -80,6 +82,13 @@ class Steps:
 
     def tune(self) -> pd.DataFrame:
         """Return each model's best mean score on the validation folds."""
+        self.seal()
+        designs = [each.data.sealed.design for each in self.datasets if each.data]
+        if current_round(self.folder) is None and not all(each.withholds for each in designs):
+            say(
+                "Warning: in this design the validation folds hold test rows. If you edit or drop "
+                "a model after seeing these scores, the study is exploratory."
+            )
         choices, reveal, rows = self.choices(retry=True), self.folder.reveal(), []
         for case, choice in choices.items():
             if choice.error:
@@ -98,33 +107,68 @@ class Steps:
             cases, known = self.cases()[0], self._recorded() | frozen_choices(self.folder)
             if all(each.data for each in self.datasets) and all(c.key in known for c in cases):
                 return {case: known[case.key] for case in cases}
-            raise refusal(self.folder, self._record())
+            frozen = frozen_round(self.folder, self._record(), self.reached, to_open=False)
+            assert frozen  # or it has refused the plan
+            return {self._frozen_cases(frozen)[each.names]: each.choice for each in frozen.cells}
 
     def freeze(self) -> str:
         """Return the receipt of the plan's round."""
         self._refresh()
         with self._writing() as workers:
-            return self._frozen(workers, retry=False, to_open=False).freeze.receipt
+            found = frozen_round(self.folder, self._record(), self.reached, to_open=False)
+            frozen = found or self._freeze(workers, retry=False)
+            if not frozen.results:
+                remember(self.folder, frozen, self.cases()[0], anew=found is None)
+            return frozen.freeze.receipt
 
     def unseal(self, *, retry: bool = False) -> Results:
         """Open the plan's round. With `retry`, tuning first tries failed fits again."""
         self._refresh()
         found = frozen_round(self.folder, self._record(), self.reached, to_open=True)
-        if found and found.results:  # for which no lock and no key is needed
-            date = found.results.time[:10]
-            say(f"This plan was opened on {date}. This is a replay of its stored results.")
-            return Results._from_round(self.folder, found, self._drift(found), self.reached)
+        if found and found.results:
+            return self._replay(found)
         self.vault.unlock()
         with self._writing() as workers:
-            frozen = self._frozen(workers, retry=retry, to_open=True)
+            found = frozen_round(self.folder, self._record(), self.reached, to_open=True)
+            frozen = found or self._freeze(workers, retry)
             if frozen.results is None:
-                cases = {case.names: case for case in self.cases()[0]}
-                for each in frozen.cells:
-                    cases[each.names].entrant.require_frozen(each, cases[each.names].data)
-                self._rehearse(list(cases.values()))
+                cases = self._frozen_cases(frozen)
+                if found:
+                    require_as_frozen(self.folder, self.vault, frozen, cases, workers)
                 with _showing(workers, "Opening"):
                     open_round(self.folder, self.vault, frozen, cases, workers, self._drift(frozen))
             return Results._from_round(self.folder, rounds_of(self.folder)[frozen.number - 1])
+
+    def _replay(self, opened: Round) -> Results:
+        """Return stored results, which needs no lock and no key unless they are added to."""
+        folder, notes, metric = self.folder, self._drift(opened), self.settings.metric
+        date = (opened.open or opened.freeze).time[:10]
+        say(f"This plan was opened on {date}. This is a replay of its stored results.")
+        failing = (
+            failed_for_now(folder, opened.scored) if opened.number == round_number(folder) else ()
+        )
+        # A model that has changed may have been fitted to the test rows, which are open by now.
+        again = {c.names for c in opened.cells if c.cell.id in failing}
+        cases = {
+            k: c
+            for k, c in self._frozen_cases(opened).items()
+            if k in again and k[1] not in {n.model for n in notes}
+        }
+        if cases and not self.vault.locked:
+            with self._writing() as workers, _showing(workers, "Trying again"):
+                if folder.ledger.refusal is None:
+                    say("Fits that failed for a passing cause are tried again.")
+                    opened = rounds_of(folder)[opened.number - 1]
+                    open_round(folder, self.vault, opened, cases, workers, notes)
+            opened = rounds_of(folder)[opened.number - 1]
+        if metric != opened.options.metric and metric not in [it.metric for it in opened.described]:
+            with folder.writing():
+                describe_round(folder, opened, metric)
+            opened = rounds_of(folder)[opened.number - 1]
+        asked = replace(
+            opened, described=tuple(it for it in opened.described if it.metric == metric)
+        )
+        return Results._from_round(folder, asked, notes, self.reached)
 
     def cases(self) -> tuple[list[Case], list[Note]]:
         return cross((d.data for d in self.datasets if d.data), list(self.entrants.values()))
@@ -162,9 +206,17 @@ class Steps:
         own = (name for name, entrant in self.entrants.items() if not entrant.baseline)
         return self.settings.reference or next(own, None)
 
-    def _frozen(self, workers: Workers, *, retry: bool, to_open: bool) -> Round:
-        if found := frozen_round(self.folder, self._record(), self.reached, to_open):
-            return found
+    def _frozen_cases(self, frozen: Round) -> dict[tuple[str, str], Case]:
+        """Return the plan's cases, without any metric that was added after the opening."""
+        datasets = [each.data for each in self.datasets if each.data]
+        if frozen.results and set(frozen.options.metric) < set(self.settings.metric):
+            settings = self.settings.model_copy(update={"metric": frozen.options.metric})
+            datasets = [replace(data, settings=settings) for data in datasets]
+        cases = (Case(data, entrant) for data in datasets for entrant in self.entrants.values())
+        names = {each.names for each in frozen.cells}
+        return {case.names: case for case in cases if case.names in names}
+
+    def _freeze(self, workers: Workers, retry: bool) -> Round:
         tuned = self._tuned(workers, retry)
         with _showing(workers, "Forecasting power"):
             freeze_round(self.folder, self.vault, tuned, workers, self.in_use)
@@ -175,15 +227,20 @@ class Steps:
         folder, (cases, notes) = self.folder, self.cases()
         if not cases:
             raise InputError("\n".join(["No model is left to run.", *map(str, notes)]))
-        for message in (*self._rehearse(cases), *(f"{note.dataset}: {note}" for note in notes)):
+        for message in (
+            *rehearse(cases, self.vault),
+            *(f"{note.dataset}: {note}" for note in notes),
+        ):
             say(message)
         kept = frozen_choices(folder)
         new = [c for c in cases if c.key not in kept or kept[c.key].constants != c.constants]
         expected = rerun_cases(cases, self._reference or cases[-1].entrant.name)
+        _limit_fits(cases, expected)
         candidates = sum(len(case.candidates) for case in expected if case in new)
         with _showing(workers, "Tuning"):
             to_come = candidates * self.settings.folds * self.settings.permutations
             found = tune_cases(folder, new, workers, retry, to_come)
+            found, checked = with_answers_checked(folder, found, workers)
             found, files = with_thresholds(folder, found, workers)
         for case in (case for case in new if case.key in kept):  # it reads other values now
             found[case] = found[case].with_(variant=round_number(folder))
@@ -195,7 +252,7 @@ class Steps:
         mark, recorded = folder.ledger.trials_mark(), self._recorded()
         changed = {c.key: choice for c, choice in found.items() if recorded.get(c.key) != choice}
         if changed or mark.through > mark.after:
-            folder.ledger.append(Tuned(choices=changed, trials=mark, private_files=files))
+            folder.ledger.append(Tuned(choices=changed, trials=mark, private_files=checked | files))
         notes += rerun_notes(cases, reruns, reference)
         entrants = list(self.entrants.values())
         return TunedPlan(self._record(), entrants, choices, reference, reruns, notes)
@@ -214,30 +271,27 @@ class Steps:
         entries = self.folder.ledger.find(Tuned)
         return {key: choice for entry in entries for key, choice in entry.choices.items()}
 
-    def _rehearse(self, cases: Sequence[Case]) -> list[str]:
-        """Refuse a slip before it costs the look. Return the failures of models' own code."""
-        problems, failures = [], []
-        for case in cases:
-            try:
-                if error := case.entrant.rehearse(case.data, self.vault):
-                    name = case.entrant.name
-                    failures.append(f'Model "{name}" fails on the development rows: {error}.')
-            except InputError as fault:
-                problems.append(str(fault))
-        problems += failures if len(failures) == len(cases) else []
-        refuse(f"{problem} Nothing was opened." for problem in problems)
-        return failures
-
     def _drift(self, frozen: Round) -> list[Note]:
-        data = {each.name: each.data for each in self.datasets if each.data}
-        return [
-            note
-            for each in frozen.cells
-            for note in self.entrants[each.cell.model].drift(each, data[each.cell.dataset])
-        ]
+        cases = self._frozen_cases(frozen)
+        pairs = ((each, cases[each.names]) for each in frozen.cells)
+        return [note for each, case in pairs for note in case.entrant.drift(each, case.data)]
 
 
 @contextmanager
 def _showing(workers: Workers, title: str) -> Iterator[None]:
     with progress_bar(title) as workers.progress:
         yield
+
+
+def _limit_fits(cases: list[Case], shuffled: list[Case]) -> None:
+    total = 0
+    for case in (case for case in cases if case.entrant.searched and case.model):
+        settings, splits = case.data.settings, len(case.data.sealed.folds)
+        space = case.model.space if case.model else None
+        search = settings.folds * int(most_candidates(space, settings.budget))
+        total += (search + settings.seeds) * splits + search * settings.permutations * (
+            case in shuffled
+        )
+    FITS.check(
+        total, f"The study, with {total:,} fits by its budget, folds, seeds and permutations,"
+    )

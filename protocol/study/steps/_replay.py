@@ -21,16 +21,24 @@ def frozen_round(folder: Folder, plan: PlanRecord, reached: int, to_open: bool) 
     holding = [
         each
         for each in rounds_of(folder)
-        if not list(differences(each.frozen.plan, plan))
+        if not list(differences(each.frozen.plan, _without_described(plan, each)))
         if each.results or not to_open or (current and each.number == current.number)
     ]
     if ahead := [each for each in holding if each.number >= reached]:
-        return ahead[0]
+        return min(ahead, key=lambda each: each.options.metric != plan.settings["metric"])
     if current is None:
         return None
     if holding:
         return holding[-1]
     raise refusal(folder, plan)
+
+
+def _without_described(plan: PlanRecord, frozen: Round) -> PlanRecord:
+    """Leave out the metrics that a plan adds to an opened round, which are not tested."""
+    before, now = frozen.options.metric, plan.settings["metric"]
+    if frozen.results and now[0] == before[0] and set(now) > set(before):
+        return plan.with_(settings=plan.settings | {"metric": before})
+    return plan
 
 
 def refusal(folder: Folder, plan: PlanRecord) -> SealedError:

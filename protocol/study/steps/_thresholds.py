@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from protocol.core._predictions import Predictions
+from protocol.core._predictions import Predictions, suffices, table_holds
 from protocol.core._rows import Index
 from protocol.core._thresholds import choose_threshold
 from protocol.errors import InputError
@@ -50,10 +50,11 @@ class OutOfFold:
 
     def pieces(self) -> list[Piece]:
         split, (params, seed) = self.case.data.splits[self.part], self.chosen
+        needs = self.case.data.settings.needs
         truth = split.dev.numbered().truth()
         truth = truth if split.number is None else truth.assign(fold=split.folds.numbers)
         return [
-            Piece(fit_of(self.case, split, params, [seed], pair), truth.iloc[pair[1]])
+            Piece(fit_of(self.case, split, params, [seed], pair), truth.iloc[pair[1]], None, needs)
             for pair in self.pairs
         ]
 
@@ -75,6 +76,26 @@ def out_of_fold(
     files = [each.file for each in wanted]
     tables = [errors.get(file) or read_table(folder.checked(file)) for file in files]
     return tables, folder.digests(*(file for file in files if file not in errors))
+
+
+def with_answers_checked(
+    folder: Folder, choices: Mapping[Case, Choice], workers: Workers
+) -> tuple[dict[Case, Choice], Digests]:
+    """Fail a model now, not at the opening, if it lacks what a metric that is not tuned needs."""
+    wanted = [
+        OutOfFold(case, choice)
+        for case, choice in choices.items()
+        if case.entrant.searched and not choice.error
+        if case.data.settings.needs != case.data.settings.tested.needs
+    ]
+    tables, files = out_of_fold(folder, wanted, workers)
+    found = dict(choices)
+    for each, table in zip(wanted, tables, strict=True):
+        needs = each.case.data.settings.needs
+        if isinstance(table, str) or not suffices(table_holds(table), needs):
+            error = table if isinstance(table, str) else f"it gives no finite {needs}"
+            found[each.case] = each.choice.with_(error=folder.ledger.conceal(error))
+    return found, files
 
 
 def with_thresholds(
