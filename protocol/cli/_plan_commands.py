@@ -64,6 +64,12 @@ def run(
     ] = None,
     passphrase: Passphrase = False,
     format: Format = None,
+    preset: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="For data files: classic, or efficient for more verdicts."
+        ),
+    ] = None,
 ) -> None:
     """Seal, tune, open and report; resumes where it stopped.
 
@@ -74,9 +80,11 @@ def run(
     from protocol.study.steps._order import Steps
 
     if not any(source.lower().endswith(".toml") for source in sources):
-        plan = Plan.of_data(sources, target, model or [])
-    elif len(sources) > 1 or target or model:
-        raise InputError("A plan stands alone. Put the data, the target and the models into it.")
+        plan = Plan.of_data(sources, target, model or [], preset)
+    elif len(sources) > 1 or target or model or preset:
+        raise InputError(
+            "A plan stands alone. Put the data, the target, the models and the preset into it."
+        )
     else:
         plan = Plan.read(Path(sources[0]))
     folder = out or Path("runs", source_name(sources[0]))

@@ -105,7 +105,9 @@ def prediction_table(
                 names = _score_columns(holds, classes)
                 columns |= dict(zip(names, predicted.scores[own].T, strict=True))
             pieces.append(pd.DataFrame({"seed": seed, **columns}))
-        tables.append(pieces[0] if len(parts) == 1 else pd.concat(pieces).sort_values("row"))
+        tables.append(
+            pieces[0] if len(parts) == 1 else pd.concat(pieces).sort_values("row", kind="stable")
+        )
     table = pd.concat(tables, ignore_index=True)
     first = ["seed", "row", "y_true", "y_pred"]
     return table[[*first, *(name for name in table.columns if name not in first)]]

@@ -18,6 +18,9 @@ class Purpose(IntEnum):
     SHUFFLED_DEVELOPMENT = 4
     SHUFFLED_TEST = 5
     RERUN_ROWS = 6
+    BLOCKS = 7
+    REPEATS = 8
+    OUTER_SEEDS = 9
 
 
 def random_stream(seed: int, purpose: Purpose, *key: int) -> np.random.RandomState:
@@ -28,3 +31,13 @@ def model_seeds(seed: int, count: int) -> list[int]:
     """Return the seeds that every model gets. More seeds extend the same list."""
     states = np.random.SeedSequence([seed, Purpose.MODEL_SEEDS]).generate_state(count)
     return [int(state) >> 1 for state in states]
+
+
+def outer_seeds(seeds: list[int], part: int) -> list[int]:
+    """Return seeds for an outer split or block that no other has. The first keeps the study's."""
+    keys = ([seed, Purpose.OUTER_SEEDS, part] for seed in seeds)
+    return (
+        [int(np.random.SeedSequence(key).generate_state(1)[0]) >> 1 for key in keys]
+        if part
+        else seeds
+    )

@@ -21,10 +21,20 @@ from protocol.data._features import (
 from protocol.data._labels import read_labels
 from protocol.data._leaky_columns import suspect_notes
 from protocol.data._roles import read_groups, read_order
+from protocol.data._splits import Pairs, checked_splits
 from protocol.data.columns._dialect import Dialect, as_names
 from protocol.data.columns._frames import as_column, as_features, frame_table, values_of
 from protocol.data.columns._kinds import ColumnConverter
-from protocol.data.columns._table import Array, Table, Values, counted, joined, listed
+from protocol.data.columns._table import (
+    Array,
+    Table,
+    Values,
+    counted,
+    is_text,
+    joined,
+    listed,
+    to_objects,
+)
 from protocol.errors import InputError, refuse
 
 # The other notes tell how a column was converted, which a sealed split's columns are not.
@@ -58,6 +68,7 @@ class Roles:
     text: Sequence[str] = ()
     categorical: Sequence[str] = ()
     drop: Sequence[str] = ()
+    splits: Any = None
     verbatim: bool = False  # every label is a class, whatever it reads and however rare it is
 
 
@@ -82,10 +93,12 @@ class Dataset:
         The class that sensitivity, precision and thresholds are about.
     text : list of column names, optional
         Free text, which gets TF-IDF inside each fold.
+    splits : list of (train, test), fold numbers or a column name, optional
+        A benchmark's own outer splits, as positions of rows. They replace the study's `design`.
 
     Attributes
     ----------
-    X, y, name, groups, order, test, positive
+    X, y, name, groups, order, test, positive, splits
         The checked arguments. In a frame, numbers are NumPy types, categories and text are
         strings, and NaN is missing.
     notes : list
@@ -99,6 +112,7 @@ class Dataset:
     order: Array | None
     test: tuple[Any, Any] | None
     positive: Any
+    splits: Pairs | None
     notes: list[Note]
     _kinds: tuple[str, ...]
     _rows: Array
@@ -117,6 +131,7 @@ class Dataset:
         *,
         positive: Any = None,
         text: Sequence[str] | str | None = None,
+        splits: Any = None,
     ) -> None:
         parts = [_part(X, y, f'"{name}"')]
         if test is not None:
@@ -129,7 +144,7 @@ class Dataset:
         texts = columns if only_texts else as_names(text)
         target = getattr(y, "name", None)
         roles = Roles(target if isinstance(target, str) else None, groups, order, positive, texts)
-        self._assemble(name, parts, roles, Dialect())
+        self._assemble(name, parts, replace(roles, splits=splits), Dialect())
 
     def __repr__(self) -> str:
         rows, features = self.X.shape
@@ -209,7 +224,15 @@ class Dataset:
     def _read_roles(
         self, parts: list[Part], rows: list[Array], roles: Roles, converter: ColumnConverter
     ) -> None:
-        self.groups = self.order = self._test_groups = None
+        self.groups = self.order = self.splits = self._test_groups = None
+        if (splits := roles.splits) is not None:
+            what = f"`splits` of {parts[0].table.source}"
+            if len(parts) > 1:
+                raise InputError(f"{what} says which rows are tested, so leave `test` out.")
+            if isinstance(splits, str):
+                values = parts[0].table.columns[splits]
+                splits = to_objects(values) if is_text(values) else values
+            self.splits = checked_splits(splits, len(parts[0].labels), rows[0], what)
         if roles.groups is not None:
             what = f"`groups` of {parts[0].table.source}"
             pieces = [_role_values(roles.groups, parts[0], what)]
@@ -234,7 +257,10 @@ class Dataset:
             self._kinds = ()
             return [finite_matrix(part.original, self.notes) for part in parts]
         stated = dict.fromkeys(roles.categorical, "categorical") | dict.fromkeys(roles.text, "text")
-        apart = {*roles.drop, *(each for each in (roles.groups, roles.order) if type(each) is str)}
+        apart = {
+            *roles.drop,
+            *(each for each in (roles.groups, roles.order, roles.splits) if type(each) is str),
+        }
         if indexes := [each for each in saved_indexes(table) if each not in {*apart, *stated}]:
             message = (
                 f"The unnamed column {listed(indexes)} is a saved row index, and was left out."
@@ -280,7 +306,7 @@ def resolved(roles: Roles, table: Table) -> Roles:
         option: [column(name, option) for name in getattr(roles, option)]
         for option in ("text", "categorical", "drop")
     }
-    for option in ("groups", "order"):
+    for option in ("groups", "order", "splits"):
         if isinstance(name := getattr(roles, option), str | int):
             changes[option] = column(str(name), option)
     refuse(problems)

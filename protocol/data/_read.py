@@ -1,8 +1,10 @@
 """`read_dataset` and `read_table`: one reader for every source."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from protocol.core._notes import Note
 from protocol.data._dataset import Dataset, Part, Roles
 from protocol.data._features import as_frame, match_columns, match_matrices
 from protocol.data._labels import is_sparse_in_classes
+from protocol.data._splits import openml_splits
 from protocol.data.columns._dialect import Dialect, as_names, checked_dialect
 from protocol.data.columns._kinds import ColumnConverter, truth_values
 from protocol.data.columns._numbers import merges_ids, read_numbers
@@ -52,6 +55,7 @@ def read_dataset(
     encoding: str | None = None,
     missing: Sequence[str | float] | str | None = None,
     sheet: str | int | None = None,
+    splits: Any = None,
 ) -> Dataset:
     """Read a bundled dataset, a file or an OpenML dataset.
 
@@ -84,6 +88,9 @@ def read_dataset(
         always missing.
     sheet : str or int, optional
         The sheet of a workbook, by name or by number from 1; or the array of features.
+    splits : str, path or list, optional
+        A benchmark's own outer splits: a column of fold numbers, a file in OpenML's layout with
+        the columns `type rowid repeat fold`, or (train, test) pairs of positions.
 
     Raises
     ------
@@ -111,6 +118,10 @@ def read_dataset(
         table = replace(table, source=f'"{source}"', nominal=entry.nominal, target=entry.target)
         if groups is None and entry.groups not in (target, *roles.drop):
             roles = replace(roles, groups=entry.groups)
+    is_file = isinstance(splits, str) and table.match(splits) is None and Path(splits).suffix
+    if is_file or isinstance(splits, os.PathLike):
+        splits = openml_splits(read_table(splits), str(splits))
+    roles = replace(roles, splits=splits)
     tables = [table] if table.test is None else [table, table.test]
     if test is not None:
         has_sheets = str(test).lower().endswith((".xlsx", ".mat", ".npz"))
@@ -198,7 +209,7 @@ def _with_target(roles: Roles, table: Table, dialect: Dialect) -> Roles:
 
 
 def _guess_target(roles: Roles, table: Table, dialect: Dialect) -> str:
-    apart = [*roles.drop, *roles.text, roles.groups, roles.order]
+    apart = [*roles.drop, *roles.text, roles.groups, roles.order, roles.splits]
     taken = {fold(each) for each in apart if isinstance(each, str)}
     names = [name for name in table.columns if fold(name) not in taken] or list(table.columns)
     target = names[-1]

@@ -1,7 +1,7 @@
 """Designs, the vault, the ledger and the history. Nothing here knows a model or a statistic."""
 
 from protocol.sealing._codec import read_table, require_storable, table_bytes, table_details
-from protocol.sealing._designs import Design, Split
+from protocol.sealing._designs import DESIGNS, Design, Layout, OwnSplits, RepeatedCV, Split
 from protocol.sealing._fingerprint import loose_row_hashes, row_hashes
 from protocol.sealing._folder import Folder
 from protocol.sealing._format import canonical, digest, require_known_format
@@ -13,7 +13,11 @@ from protocol.sealing._vault import Vault
 from protocol.sealing.recognition import LabelledRows, Profile
 
 __all__ = [
+    "DESIGNS",
     "Design",
+    "Layout",
+    "OwnSplits",
+    "RepeatedCV",
     "Folder",
     "Folds",
     "LabelledRows",

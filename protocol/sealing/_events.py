@@ -101,8 +101,11 @@ class Comparison(Fields):
 
 
 class PlannedData(Fields):
+    """`seeds` is set where the dataset's design has another default than the study's."""
+
     data: str | None
     positive: Any
+    seeds: int | None = None
 
 
 class PlanRecord(Fields):
@@ -134,6 +137,8 @@ class Rerun(Fields):
 
 
 class Reruns(Fields):
+    """With `permutations = "auto"` there are no `runs`: they are made at the opening."""
+
     key: str
     runs: list[Rerun]
 
@@ -209,6 +214,10 @@ class Seal(Entry):
     citation: str | None = None
     notes: list[Remark] = []
 
+    @property
+    def is_new(self) -> bool:
+        return "name" in self.design
+
 
 class Tune(Entry):
     event: Literal["tune"] = "tune"
@@ -244,12 +253,16 @@ class Freeze(Entry):
 
 
 class Open(Entry):
-    """`first_look` is the round in which each dataset was first opened; 0 if that was elsewhere."""
+    """`first_look` is the round in which each dataset was first opened; 0 if that was elsewhere.
+
+    `sharing` names the datasets that have rows in common with another of the study.
+    """
 
     event: Literal["open"] = "open"
     receipt: str
     earlier_openings: int = 0
     first_look: dict[str, int]
+    sharing: list[str] = []
     notes: list[Note] = []
 
 

@@ -1,7 +1,7 @@
 """Put one dataset into a study's folder, and get its parts back."""
 
 import io
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -13,7 +13,7 @@ from protocol.core._notes import Note
 from protocol.core._rows import Index, Sample, plain_labels, row_count, take
 from protocol.errors import SealedError
 from protocol.sealing._codec import decode, encode, read_table, table_bytes, table_details
-from protocol.sealing._designs import Design, Split
+from protocol.sealing._designs import Design, Layout, Pairs, Split
 from protocol.sealing._events import Fields, Json, Remark, Seal
 from protocol.sealing._fingerprint import Hashes, hashes_digest, row_hashes
 from protocol.sealing._folder import Folder
@@ -44,6 +44,12 @@ class Source:
     details: Reading = Reading()
     notes: tuple[Note, ...] = ()
     given_y: Any = None
+    splits: Pairs = ()
+    own_split: bool = False  # whether `test` holds rows of the same table
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.order, self.test is not None, self.splits)
 
     @property
     def parts(self) -> list[Sample]:
@@ -107,6 +113,11 @@ class Sealed:
         table = read_table(vault.read(self._file("index.vault")))
         return _sample(table[table["scored"]])
 
+    def blocks(self, vault: Vault) -> Index | None:
+        """Number the scored rows by the block in which they are predicted, if there are several."""
+        table = read_table(vault.read(self._file("index.vault")))
+        return np.asarray(table["block"][table["scored"]]) if "block" in table else None
+
     def dev_positions(self, vault: Vault) -> Index:
         """Return where the development rows stood; in a sorted file, gaps give labels away."""
         rows = read_table(vault.read(self._file("index.vault")))["row"].to_numpy()
@@ -131,12 +142,9 @@ class Sealed:
 
     def require_same(self, design: Design, fingerprint: dict[str, str], vault: Vault) -> None:
         """Refuse a split or data other than the sealed. A locked vault cannot check the labels."""
-        sealed = asdict(self.design)
-        changes = [
-            f"{key} was {sealed[key]} and is now {value}"
-            for key, value in asdict(design).items()
-            if sealed[key] != value
-        ]
+        before, now = ({"design": it.name} | it.stored for it in (self.design, design))
+        keys = before if before["design"] == now["design"] else ["design"]
+        changes = [f"{k} was {before[k]} and is now {now[k]}" for k in keys if before[k] != now[k]]
         differing = [
             aspect
             for aspect, value in _concealed(fingerprint, vault).items()
@@ -169,7 +177,7 @@ def seal_source(folder: Folder, vault: Vault, design: Design, source: Source, sp
         vault.create()
     vault.unlock()
     fingerprint = _concealed(source.fingerprint, vault)
-    key = digest([source.name, fingerprint, asdict(design)])
+    key = digest([source.name, fingerprint, design.stored])
     rows = source.rows
     if source.order is not None:
         rows = replace(rows, times=np.unique(source.order, return_inverse=True)[1])
@@ -185,7 +193,7 @@ def seal_source(folder: Folder, vault: Vault, design: Design, source: Source, sp
         X = X.reset_index(drop=True)  # its gaps would tell where the test rows stood
     files |= folder.write(_file(key, "dev-features.parquet"), partial(encode, X))
     del X
-    files |= vault.write(_file(key, "index.vault"), _index(dev, scored))
+    files |= vault.write(_file(key, "index.vault"), _index(dev, scored, split.blocks))
     if design.withholds:
         y = withheld.y if source.given_y is None else take(source.given_y, withheld.positions)
         for name, content in (("test-features.vault", withheld.X), ("test-target.vault", y)):
@@ -194,20 +202,22 @@ def seal_source(folder: Folder, vault: Vault, design: Design, source: Source, sp
             files |= vault.write(_file(key, name), stream.getbuffer())
 
     notes = split_notes(dev, withheld, split, source.hashes[0], source.test_hashes(split))
+    used = np.concatenate([design.tested(each, scored) for each in split.folds])
+    tested = replace(scored, X=None).take(np.unique(used))
     entry = Seal(
         dataset=source.name,
         key=key,
         fingerprint=fingerprint,
-        design=asdict(design),
+        design=design.stored,
         ordered=source.order is not None,
         own_test=source.test is not None,
         classes=np.unique(dev.y).tolist(),
         features=_width(rows.X),
         rows=sum(map(len, source.parts)),
         dev_rows=len(dev),
-        test_rows=len(scored),
+        test_rows=len(tested),
         groups=None if rows.groups is None else len(pd.unique(rows.groups)),
-        test_groups=None if scored.groups is None else len(pd.unique(scored.groups)),
+        test_groups=None if tested.groups is None else len(pd.unique(tested.groups)),
         citation=source.details.citation,
         notes=[Remark(code=note.code, message=note.message) for note in (*notes, *source.notes)],
         private_files=files,
@@ -223,7 +233,7 @@ def _concealed(fingerprint: dict[str, str], vault: Vault) -> dict[str, str]:
     }
 
 
-def _index(dev: Sample, scored: Sample) -> bytes:
+def _index(dev: Sample, scored: Sample, blocks: Index | None) -> bytes:
     """Return which rows went where, and the labels to score."""
     others = dev.positions[:0] if scored is dev else dev.positions
     # The development rows repeat the first test row's label and group, to keep one type.
@@ -231,6 +241,8 @@ def _index(dev: Sample, scored: Sample) -> bytes:
     table = _label_table(replace(scored, X=None).take(first))
     table["row"] = np.concatenate([scored.positions, others])
     table["scored"] = np.arange(len(table)) < len(scored)
+    if blocks is not None:
+        table["block"] = blocks[first]
     return table_bytes(table)
 
 

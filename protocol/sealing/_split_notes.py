@@ -23,7 +23,7 @@ def split_notes(
         where = "It goes to development" if tested else "The fold that tests it cannot learn it"
         yield Note("single-row-class", f"There is one row only of {_classes(single)}. {where}.")
     if not tested:
-        yield from _copies(_across_outer_folds(split, hashes), len(hashes), "in another outer fold")
+        yield from _across_outer_folds(dev, split, hashes)
         return
     if lacking := [label for label in counts.index if label not in tested]:
         yield Note(
@@ -52,8 +52,20 @@ def split_notes(
         )
 
 
-def _across_outer_folds(split: Split, hashes: Hashes) -> int:
-    return sum(int(np.isin(hashes[f.held_out], hashes[f.train]).sum()) for f in split.folds)
+def _across_outer_folds(dev: Sample, split: Split, hashes: Hashes) -> Iterator[Note]:
+    def on_both_sides(values: Any) -> int:
+        rows = [
+            f.held_out[pd.Series(values[f.held_out]).isin(values[f.train])] for f in split.folds
+        ]
+        return len(np.unique(np.concatenate(rows)))
+
+    yield from _copies(on_both_sides(hashes), len(hashes), "in another outer fold")
+    if dev.groups is not None and (shared := on_both_sides(dev.groups)):
+        yield Note(
+            "groups-on-both-sides",
+            f"The given splits test {shared} rows whose group they also train on, so the scores "
+            "may not hold for new groups.",
+        )
 
 
 def _copies(copies: int, total: int, where: str) -> Iterator[Note]:

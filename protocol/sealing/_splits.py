@@ -27,10 +27,10 @@ class Folds:
     forward: bool = False
 
     @classmethod
-    def around(cls, held_out: NDArray[np.bool_], inner: NDArray[np.int32]) -> Self:
-        """Return folds that leave some rows out, for the outer split to test."""
-        numbers = np.full(len(held_out), _OUTER_TEST, np.int32)
-        numbers[~held_out] = inner
+    def around(cls, rows: int, train: Index, test: Index, inner: NDArray[np.int32]) -> Self:
+        """Return folds over some of the rows, for an outer split that tests on others."""
+        numbers = np.full(rows, _UNUSED, np.int32)
+        numbers[train], numbers[test] = inner, _OUTER_TEST
         return cls(numbers)
 
     @property
@@ -66,7 +66,7 @@ def held_out(
 ) -> NDArray[np.bool_]:
     """Pick `share` of the rows: the latest, whole groups, or in proportion from each class."""
     if order is not None:
-        return np.asarray(_time_blocks(order, [1 - share]) == 1)
+        return np.asarray(time_blocks(order, [1 - share]) == 1)
     if sample.groups is not None:
         return _pick_groups(numbered(sample.y), numbered(sample.groups), share, draw)
     return _pick(numbered(sample.y), share, draw)
@@ -139,7 +139,8 @@ def deal(sample: Sample, folds: int, draw: np.random.RandomState, key: str) -> N
     if count < folds:
         raise InputError(
             f"There are too few {kind} for {folds} {key.replace('_', ' ')}: {count} to split. "
-            f"Lower `{key}`, or add data."
+            + ("Use another design" if key == "blocks" else f"Lower `{key}`")
+            + ", or add data."
         )
     shuffled = draw.permutation(count)
     dealt = np.empty(count, np.int32)
@@ -162,7 +163,7 @@ def deal(sample: Sample, folds: int, draw: np.random.RandomState, key: str) -> N
     return dealt[units]
 
 
-def _time_blocks(order: NDArray[Any], cuts: list[float]) -> Index:
+def time_blocks(order: NDArray[Any], cuts: list[float]) -> Index:
     """Number blocks of time that end near the shares in `cuts`; equal times stay together."""
     _, moment, sizes = np.unique(order, return_inverse=True, return_counts=True)
     if len(sizes) <= len(cuts):
@@ -180,5 +181,5 @@ def _time_blocks(order: NDArray[Any], cuts: list[float]) -> Index:
 
 
 def forward_folds(order: NDArray[Any], folds: int) -> Folds:
-    blocks = _time_blocks(order, [(fold + 1) / (folds + 1) for fold in range(folds)])
+    blocks = time_blocks(order, [(fold + 1) / (folds + 1) for fold in range(folds)])
     return Folds((blocks + _TRAIN_ONLY).astype(np.int32), forward=True)

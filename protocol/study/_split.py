@@ -96,7 +96,7 @@ def seal(
     folder = Folder(path)
     if others := ", ".join(sorted(set(Sealed.all_in(folder)) - {NAME})):
         raise InputError(f"{folder.name} holds a study of {others}. Choose another path.")
-    steps = Steps(folder, Vault(folder, passphrase), settings, [planned])
+    steps = Steps(folder, Vault(folder, passphrase), settings, [planned], in_use=_SPLIT_KEYS)
     steps.seal()
     return SealedSplit(Sealed.all_in(folder)[NAME], steps.vault, source, given_y, split)
 
@@ -263,7 +263,7 @@ class SealedSplit:
         refuse([*problems, *(problem for each in fitted for problem in each.problems())])
         classes = Classes(sealed.entry.classes).with_positive(options.get("positive"), NAME)
         data = Data(sealed, classes, settings, self._probe, self._forms[0])
-        planned = Planned(NAME, classes, self._fingerprint, data=data)
+        planned = Planned(NAME, classes, sealed.design, self._fingerprint, data=data)
         folder, in_use = sealed.folder, [*_SPLIT_KEYS, *_ANALYSIS_KEYS]
         vault = self._vault if self._vault and passphrase is None else Vault(folder, passphrase)
         entrants: dict[str, Entrant] = {each.name: each for each in fitted}

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from inspect import signature
 from pathlib import Path
 
@@ -12,9 +12,10 @@ from protocol.core._rows import Sample, plain_labels
 from protocol.data import Dataset, is_file_source, read_dataset, reading_by_first_rules, source_name
 from protocol.errors import InputError, suggestion
 from protocol.report._progress import say
-from protocol.sealing import Folder, Reading, Sealed, Source, Split, Vault, seal_source
+from protocol.sealing import Design, Folder, Reading, Sealed, Source, Split, Vault, seal_source
 from protocol.sealing._events import Json, PlannedData
 from protocol.study.identity._reader import describe
+from protocol.study.plan._design import planned_split, sealed_design
 from protocol.study.plan._outer_splits import Data
 from protocol.study.plan._settings import Settings
 
@@ -27,48 +28,64 @@ class Planned:
 
     name: str
     classes: Classes
+    design: Design
     fingerprint: dict[str, str]  # empty once the source file is gone
     unsealed: tuple[Source, Split] | None = None
     data: Data | None = None
 
     @classmethod
-    def of(cls, source: Source, settings: Settings, positive: object = None) -> "Planned":
+    def of(
+        cls,
+        source: Source,
+        settings: Settings,
+        positive: object = None,
+        sealed: Sealed | None = None,
+        outside: bool = False,
+    ) -> "Planned":
         try:
-            split = settings.split_design.split(source.rows, source.order, source.test is not None)
+            design, split = planned_split(
+                source, settings, sealed.design if sealed else None, outside
+            )
         except InputError as error:
             raise InputError(f'Dataset "{source.name}": {error}') from None
         classes = Classes.of(source.rows.y).with_positive(positive, source.name)
-        return cls(source.name, classes, source.fingerprint, (source, split))
+        return cls(source.name, classes, design, source.fingerprint, (source, split))
 
-    @property
-    def record(self) -> PlannedData:
+    def record(self, settings: Settings) -> PlannedData:
         key = self.data.sealed.key if self.data else None
-        return PlannedData(data=key, positive=self.classes.named)
+        record, seeds = (
+            PlannedData(data=key, positive=self.classes.named),
+            self._own(settings).seeds,
+        )
+        return record if seeds == settings.seeds else record.with_(seeds=seeds)
+
+    def _own(self, settings: Settings) -> Settings:
+        return settings.for_design(self.design.name)
 
     def match(self, folder: Folder, vault: Vault, settings: Settings) -> None:
         """Find the dataset among the sealed ones by its name, and refuse it if it has changed."""
         if sealed := Sealed.all_in(folder).get(self.name):
-            sealed.require_same(settings.split_design, self.fingerprint, vault)
+            sealed.require_same(self.design, self.fingerprint, vault)
             classes = Classes(sealed.entry.classes).with_positive(self.classes.named, self.name)
-            self.data, self.unsealed = self.data or Data(sealed, classes, settings), None
+            self.data, self.unsealed = self.data or Data(sealed, classes, self._own(settings)), None
 
     def seal(self, folder: Folder, vault: Vault, settings: Settings) -> None:
         """Seal the dataset unless the folder has it. The caller is the folder's writer."""
         self.match(folder, vault, settings)
         if self.unsealed:
-            seal_source(folder, vault, settings.split_design, *self.unsealed)
+            seal_source(folder, vault, self.design, *self.unsealed)
             self.match(folder, vault, settings)
 
 
 def plan_datasets(
-    items: Iterable[object], settings: Settings, folder: Folder
+    items: Iterable[object], settings: Settings, folder: Folder, outside: bool = False
 ) -> tuple[list[Planned], list[str]]:
     """Return the datasets that can be used, and the problems of all others."""
     planned: dict[str, Planned] = {}
     problems = []
     for item in items:
         try:
-            dataset = _plan(item, settings, Sealed.all_in(folder))
+            dataset = _plan(item, settings, Sealed.all_in(folder), outside)
         except InputError as error:
             problems.append(str(error))
             continue
@@ -93,12 +110,20 @@ def as_source(dataset: Dataset, reading: Json | None = None) -> Source:
         target=describe(dataset.y.name),
     )
     rows = Sample(plain_labels(dataset.y), dataset._rows, dataset.groups, dataset.X)
-    return Source(dataset.name, rows, dataset.order, test, details, tuple(dataset.notes))
+    source = Source(dataset.name, rows, dataset.order, test, details, tuple(dataset.notes))
+    if not dataset.splits or len(dataset.splits) > 1:
+        return replace(source, splits=dataset.splits or ())
+    # One split is a holdout, whose test rows can be withheld.
+    train, tested = dataset.splits[0]
+    order = None if dataset.order is None else dataset.order[train]
+    return replace(
+        source, rows=rows.take(train), order=order, test=rows.take(tested), own_split=True
+    )
 
 
-def _plan(item: object, settings: Settings, sealed: Mapping[str, Sealed]) -> Planned:
+def _plan(item: object, settings: Settings, sealed: Mapping[str, Sealed], outside: bool) -> Planned:
     if isinstance(item, Dataset):
-        return Planned.of(as_source(item), settings, item.positive)
+        return Planned.of(as_source(item), settings, item.positive, sealed.get(item.name), outside)
     keys: Json = dict(item) if isinstance(item, Mapping) else {"source": item}
     if not isinstance(keys.get("source"), str | os.PathLike):
         raise InputError(
@@ -111,7 +136,11 @@ def _plan(item: object, settings: Settings, sealed: Mapping[str, Sealed]) -> Pla
             f'"{key}" is no key of a dataset. {suggestion(key, DATASET_KEYS)}' for key in unknown
         )
         raise InputError(f'Dataset "{name}": {" ".join(hints)}')
-    reading = describe({k: v for k, v in keys.items() if k not in ("source", "name", "positive")})
+    reading = describe(
+        {k: v for k, v in keys.items() if k not in ("source", "name", "positive", "splits")}
+    )
+    if isinstance(keys.get("splits"), str | os.PathLike):
+        reading["splits"] = Path(keys["splits"]).name
     reading["test"] = keys.get("test") is not None
     if not is_file_source(keys["source"]):
         reading["source"] = keys["source"]
@@ -120,11 +149,12 @@ def _plan(item: object, settings: Settings, sealed: Mapping[str, Sealed]) -> Pla
             raise sealed[name].changed("its file is gone, and the keys that read it differ")
         say(f'{keys["source"]} is not read: the rows that were sealed as "{name}" stand in for it.')
         classes = Classes(sealed[name].entry.classes).with_positive(keys.get("positive"), name)
-        return Planned(name, classes, {})
+        return Planned(name, classes, sealed_design(sealed[name].design, settings), {})
 
     def read() -> Planned:
         dataset = read_dataset(**keys)
-        return Planned.of(as_source(dataset, reading), settings, dataset.positive)
+        source = as_source(dataset, reading)
+        return Planned.of(source, settings, dataset.positive, sealed.get(source.name), outside)
 
     return _as_sealed(read, sealed[name]) if isinstance(name, str) and name in sealed else read()
 

@@ -54,7 +54,9 @@ class Plan:
             raise InputError(f"{path} is not valid TOML: {error}.{hint}") from error
 
     @classmethod
-    def of_data(cls, sources: Sequence[str], target: str | None, models: Sequence[str]) -> "Plan":
+    def of_data(
+        cls, sources: Sequence[str], target: str | None, models: Sequence[str], preset: str | None
+    ) -> "Plan":
         """Return the plan that compares some `FILE.py:Class` with all baselines on some data."""
         datasets = [
             {"source": source} | ({"target": target} if target and is_file_source(source) else {})
@@ -63,7 +65,9 @@ class Plan:
         names = [model.rpartition(":")[2] for model in models]
         names = list(models) if len(set(names)) < len(names) else names
         tables = {name: {"estimator": model} for name, model in zip(names, models, strict=True)}
-        return cls({"datasets": datasets, "models": tables})
+        return cls(
+            {"study": {"preset": preset} if preset else {}, "datasets": datasets, "models": tables}
+        )
 
     def checked(self, folder: Folder) -> tuple[Settings, list[Planned], dict[str, Entrant]]:
         """Return the parts of the plan, or refuse it with all its problems."""
@@ -82,10 +86,11 @@ class Plan:
         settings, more = Settings.read(study)
         problems += more
         items = self._table("datasets", list, "a list of tables, each under [[datasets]]", problems)
-        datasets, more = plan_datasets(map(self._located, items), settings, folder)
+        models = self._table("models", dict, "tables such as [models.mine]", problems)
+        outside = any(isinstance(keys, dict) and "predictions" in keys for keys in models.values())
+        datasets, more = plan_datasets(map(self._located, items), settings, folder, outside)
         problems += more
         entrants: dict[str, Entrant] = {}
-        models = self._table("models", dict, "tables such as [models.mine]", problems)
         for name, keys in models.items():
             if entrant := self._entrant(name, keys, settings, len(items), problems):
                 entrants[name] = entrant
@@ -108,6 +113,8 @@ class Plan:
         for key in ("source", "test"):
             if isinstance(keys.get(key), str) and is_file_source(keys[key]):
                 keys[key] = self._path(keys[key])
+        if isinstance(keys.get("splits"), str) and self._path(keys["splits"]).is_file():
+            keys["splits"] = self._path(keys["splits"])
         return keys
 
     def _path(self, written: str) -> Path:

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from protocol.core._classes import Classes
-from protocol.core._rows import Container, Index, Sample, is_sparse, like
+from protocol.core._random import model_seeds, outer_seeds
+from protocol.core._rows import Container, Index, Sample, is_sparse, join, like, take
 from protocol.sealing import Folds, Sealed, Vault, digest
 from protocol.search import Rows, parked
 from protocol.study.plan._settings import Settings
@@ -65,14 +68,17 @@ class Data:
         """The share of the rows that the reruns on shuffled labels use."""
         return 1 if self.settings.permute_all else min(1, RERUN_ROWS / self.sealed.entry.rows)
 
-    def shuffles(self) -> list[OuterSplit]:
-        """Return the first outer split again for each rerun, with shuffled labels."""
-        first, share, found = self.splits[0], self.rerun_share, []
+    def shuffled(self, number: int) -> OuterSplit:
+        """Return the first outer split again for a rerun, with shuffled labels."""
+        first, share = self.splits[0], self.rerun_share
         key = first.key if share == 1 else digest([first.key, max(1, int(share * len(first.dev)))])
-        for number in range(self.settings.permutations):
-            dev, folds = self.sealed.design.shuffle(first.dev, first.folds, share, number)
-            found.append(self._split(digest([key, number]), dev, folds, first.number, number))
-        return found
+        dev, folds = self.sealed.design.shuffle(first.dev, first.folds, share, number)
+        return self._split(digest([key, number]), dev, folds, first.number, number)
+
+    def seeds(self, split: OuterSplit) -> list[int]:
+        """Return the seeds of the fits on an outer split."""
+        seeds = model_seeds(self.settings.seed, self.settings.seeds)
+        return outer_seeds(seeds, split.number or 0) if self.sealed.design.own_seeds else seeds
 
     def formed(self, X: Container) -> Container:
         return X if self.probe is None else like(X, self.probe)
@@ -104,6 +110,7 @@ class TestSet:
     def __init__(self, data: Data, vault: Vault) -> None:
         self._data, self._vault = data, vault
         self.sample = data.sealed.test(vault).numbered()
+        self.blocks = data.sealed.blocks(vault)
 
     def features(self) -> Container:
         X, form = self._data.sealed.test_features(self._vault), self._data.test_form
@@ -115,3 +122,13 @@ class TestSet:
         if not data.sealed.design.withholds:
             return data.rows
         return data.as_rows(f"{data.sealed.key}-test", self.features())
+
+    @cached_property
+    def whole(self) -> tuple[Rows, NDArray[Any], Index]:
+        """The development and test rows together with their labels, and where each test row is."""
+        data, sealed = self._data, self._data.sealed
+        positions = np.concatenate([sealed.dev_positions(self._vault), self.sample.positions])
+        order = np.arange(len(positions)) if sealed.entry.own_test else np.argsort(positions)
+        X = take(join(data.rows.X, self.features()), order)
+        y = np.concatenate([sealed.dev.y, self.sample.y])[order]
+        return data.as_rows(f"{sealed.key}-all", X), y, np.argsort(order)[len(sealed.dev) :]

@@ -9,10 +9,28 @@ from protocol.analysis import plan_pairs
 from protocol.core._options import Options, Positive, Share
 from protocol.core._thresholds import Rule, checked_rule
 from protocol.errors import InputError, suggestion
-from protocol.sealing import Design
 from protocol.study._limits import BUDGET, PERMUTATIONS, SEEDS, TIMEOUT
 
 _LIMITS = {"seeds": SEEDS, "permutations": PERMUTATIONS, "budget": BUDGET, "timeout": TIMEOUT}
+
+
+_PRESETS: dict[str, dict[str, object]] = {
+    "classic": {},
+    "efficient": {"design": "auto", "correction": "discrete-holm", "permutations": "auto"},
+}
+_BY_DESIGN: dict[str, dict[str, object]] = {
+    "progressive": {"test_size": 0.7, "seeds": 3},
+    "repeated-cv": {"outer_folds": 5, "seeds": 1},
+    "splits": {"seeds": 1},
+}
+_DESIGN_KEYS = ("test_size", "outer_folds", "seeds")
+_MOST_RERUNS = 20
+
+
+def _permutations(value: object) -> object:
+    if value == "auto" or (type(value) is int and value >= 0):
+        return value
+    raise ValueError('give a whole number from 0, or "auto"')
 
 
 def _pairs(value: object) -> object:
@@ -35,20 +53,28 @@ class Settings(Options):
     budget: Annotated[int, Field(ge=1)] = 20
     seeds: Annotated[int, Field(ge=1)] = 10
     select_seed: bool = False
-    permutations: Annotated[int, Field(ge=0)] = 20
+    permutations: Annotated[int | Literal["auto"], BeforeValidator(_permutations)] = 20
     permute_all: bool = False
-    design: Literal["holdout", "nested-cv"] = "holdout"
+    design: Literal["holdout", "nested-cv", "progressive", "repeated-cv", "auto"] = "holdout"
     compare: Annotated[str | list[list[str]], BeforeValidator(_pairs)] = "reference"
     reference: str | None = None
     threshold: Annotated[Rule | None, BeforeValidator(checked_rule)] = None
     timeout: Positive | None = None
+    repeats: Annotated[int, Field(ge=1)] = 3
+    preset: Literal["classic", "efficient"] = "classic"
+
+    _written: frozenset[str] = frozenset(_DESIGN_KEYS)
 
     @classmethod
     def read(cls, keys: Mapping[str, object], *, shares: bool = True) -> tuple[Self, list[str]]:
         settings, problems = super().read(keys)
+        settings._written = frozenset(settings.model_fields_set)
+        settings = settings._with_defaults(_PRESETS[settings.preset])
+        settings = settings.for_design(settings.design)
         for key, limit in _LIMITS.items():
             try:
-                limit.check(getattr(settings, key) or 0, f"{key} = {getattr(settings, key)}")
+                value = getattr(settings, key)
+                limit.check(0 if value in (None, "auto") else value, f"{key} = {value}")
             except InputError as error:
                 problems.append(str(error))
         return settings, problems
@@ -61,10 +87,26 @@ class Settings(Options):
             return "`baselines` is no keyword of Study. Call study.add_baselines(...)."
         return f'There is no setting "{key}". {suggestion(key, [*cls.model_fields, "baselines"])}'
 
+    def for_design(self, name: str) -> Self:
+        """Give the keys that were not written the defaults of a dataset's design."""
+        usual = {key: Settings.model_fields[key].default for key in _DESIGN_KEYS}
+        return self._with_defaults(usual | _BY_DESIGN.get(name, {}))
+
+    def _with_defaults(self, defaults: Mapping[str, object]) -> Self:
+        return self.model_copy(update={k: v for k, v in defaults.items() if k not in self._written})
+
     @property
-    def split_design(self) -> Design:
-        outer_folds = self.outer_folds if self.design == "nested-cv" else None
-        return Design.of(self.seed, self.test_size, self.folds, outer_folds)
+    def record(self) -> dict[str, object]:
+        """What a round is known by. A `timeout` only limits the waiting, and a preset is resolved.
+
+        A key that the first release did not know is left out at its default, which keeps receipts.
+        """
+        later = {"repeats"} if self.repeats == Settings.model_fields["repeats"].default else set()
+        return self.model_dump(exclude={"timeout", "preset", *later})
+
+    @property
+    def most_reruns(self) -> int:
+        return _MOST_RERUNS if self.permutations == "auto" else self.permutations
 
     def pair_problems(self, models: Sequence[str]) -> Iterator[str]:
         """Yield what keeps these models from being compared as the settings ask."""

@@ -126,7 +126,7 @@ def _effort(cells: list[RoundCell]) -> pd.DataFrame:
 def _dataset_row(entry: Seal) -> Json:
     design = Design.of(**entry.design)
     holdouts = {"official": entry.own_test, "ordered": entry.ordered, "grouped": entry.groups}
-    kinds = (kind for kind, holds in holdouts.items() if holds and design.withholds)
+    kinds = (kind for kind, holds in holdouts.items() if holds and type(design) is Design)
     return {
         "dataset": entry.dataset,
         "rows": entry.rows,

@@ -22,7 +22,7 @@ def export_rows(
     """Write the labelled development rows and the unlabelled test rows as CSV, and record it."""
     with folder.writing():
         sealed = one_dataset(folder, dataset)
-        sealed.design.require_test_set("outside models")
+        sealed.design.require("outside models")
         targets = [path for path in (dev, test) if path]
         if len({path.resolve() for path in targets}) < len(targets):
             raise InputError("--dev and --test-features name the same file. Give each its own.")
@@ -50,7 +50,7 @@ def export_rows(
 
 def exported_rows(sealed: Sealed, vault: Vault) -> Index:
     """Return the positions of the test rows; once they are exported, that needs no passphrase."""
-    sealed.design.require_test_set("outside models")
+    sealed.design.require("outside models")
     if _rows_file(sealed) in sealed.folder.recorded():
         return np.asarray(read_table(sealed.folder.checked(_rows_file(sealed)))["row"])
     return sealed.test(vault).positions

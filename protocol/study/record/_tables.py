@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 
 import pandas as pd
@@ -28,7 +29,9 @@ def compute_tables(folder: Folder, opened: Round, metric: list[str] | None = Non
             read(file.file) if file and not file.error else None
             for file in map(each.round.scored.get, (each.cell.id, rerun_id(each.cell.id)))
         )
-        return Cell(*each.names, own, each.positive, sealed[each.cell.dataset].entry.ordered, null)
+        data, auto = sealed[each.cell.dataset], each.round.frozen.plan.settings.get("permutations")
+        cell = Cell(*each.names, own, each.positive, data.entry.ordered, null, data.design.name)
+        return replace(cell, sequential=auto == "auto", overlap=data.design.overlap)
 
     latest = {each.cell.id: cell_of(each) for each in reported}
     unchanged = [(each.cell.id, each.positive) for each in reported]
@@ -56,9 +59,10 @@ def compute_tables(folder: Folder, opened: Round, metric: list[str] | None = Non
         status = "confirmatory" if planned else "exploratory"
         pairs.append(Pair(model, versus, owner.options, first_frozen[key], status, current))
 
+    sharing = {name for each in rounds if each.open for name in each.open.sharing}
     options = opened.options.model_copy(update={"metric": metric or opened.options.metric})
     tables = analyse(
-        list(latest.values()), pairs, options, len(first_frozen), opened.freeze.methods
+        list(latest.values()), pairs, options, len(first_frozen), opened.freeze.methods, sharing
     )
     notes, frames = list(tables.notes), {name: getattr(tables, name) for name in FRAMES}
     for cell in latest.values():

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from protocol.core._rows import join, take
 from protocol.errors import InputError, SealedError, suggestion
-from protocol.search import Rows, fitted_model
+from protocol.search import fitted_model
+from protocol.study.plan._outer_splits import TestSet
 from protocol.study.record._rounds import rounds_of
 from protocol.study.record._trials import usual_params
 from protocol.study.steps._order import Steps
@@ -21,7 +21,7 @@ def deployable(steps: Steps, name: str, dataset: str | None, *, everything: bool
     if (dataset := names[0] if dataset is None else dataset) not in names:
         raise InputError(f'The study has no dataset "{dataset}". {suggestion(dataset, names)}')
     steps.folder.ledger.refresh()
-    design = steps.settings.split_design
+    design = steps.datasets[names.index(dataset)].design
     opened = [each.frozen.plan.datasets for each in rounds_of(steps.folder) if each.open]
     if (everything or not design.withholds) and not any(dataset in each for each in opened):
         why = 'rows="all" holds the test rows'
@@ -38,12 +38,7 @@ def deployable(steps: Steps, name: str, dataset: str | None, *, everything: bool
     sealed, rows, classes = case.data.sealed, case.data.rows, case.data.classes
     y = sealed.dev.y
     if everything and design.withholds:
-        test = sealed.test(steps.vault)
-        X, y = join(rows.X, sealed.test_features(steps.vault)), np.concatenate([y, test.y])
-        if not sealed.entry.own_test:  # back in the source's order
-            order = np.argsort(np.concatenate([sealed.dev_positions(steps.vault), test.positions]))
-            X, y = take(X, order), y[order]
-        rows = Rows(f"{rows.key}-all", X, rows.kinds)
+        rows, y, _ = TestSet(case.data, steps.vault).whole
     params, seed = case.restore(usual_params(choice.params)), choice.seeds[0][0]
     threshold = float(np.median(choice.thresholds)) if choice.thresholds else None
     positive = classes.labels[classes.positive]

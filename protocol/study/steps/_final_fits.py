@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
+import numpy as np
 import pandas as pd
 
 from protocol.core._metrics import Needs
 from protocol.core._predictions import Predictions, prediction_table
+from protocol.core._random import outer_seeds
 from protocol.core._rows import Index
 from protocol.errors import InputError
 from protocol.sealing import Vault
@@ -30,6 +32,7 @@ class Piece:
     truth: pd.DataFrame
     threshold: float | None = None
     needs: Needs = "labels"
+    seeds: Sequence[int] = ()  # what the table calls its seeds, if those are its own
 
 
 def fit_of(
@@ -96,17 +99,32 @@ def _tested(case: Case, chosen: Chosen, test: TestSet) -> list[Piece]:
         tested = data.sealed.design.tested(split.folds, test.sample)
         rows, truth = (split.folds.train, tested), test.sample.take(tested).truth()
         fit = fit_of(case, split, chosen.params[part], chosen.seeds[part], rows, test.rows)
-        truth = truth if split.number is None else truth.assign(fold=split.number)
+        truth = truth.assign(**data.sealed.design.marks(part))
         threshold = chosen.thresholds[part] if chosen.thresholds else None
-        pieces.append(Piece(fit, truth, threshold, data.settings.needs))
+        pieces.append(Piece(fit, truth, threshold, data.settings.needs, chosen.seeds[0]))
+    return pieces if test.blocks is None else _by_block(pieces[0], case, test, test.blocks)
+
+
+def _by_block(whole: Piece, case: Case, test: TestSet, blocks: Index) -> list[Piece]:
+    """Predict each block by a fit on the development rows and on all the blocks before it."""
+    (rows, y, places), pieces = test.whole, []
+    for block in range(blocks.max() + 1):
+        train = np.delete(np.arange(len(y)), places[blocks >= block])
+        # A seed that was selected on validation data is part of the frozen model.
+        seeds = outer_seeds(list(whole.seeds), 0 if case.data.settings.select_seed else block)
+        new = places[blocks == block]
+        fit = replace(whole.fit, rows=rows, y=y, train=train, seeds=seeds, new=new, new_rows=None)
+        pieces.append(
+            replace(whole, fit=fit, truth=whole.truth[blocks == block].assign(block=block))
+        )
     return pieces
 
 
 def _shuffled(case: Case, reruns: list[Rerun], test: TestSet) -> list[Piece]:
     """Return the fits on shuffled labels, to be scored against shuffled test labels."""
-    data, shuffles, pieces = case.data, case.data.shuffles(), []
+    data, pieces = case.data, []
     for rerun in reruns:
-        split = shuffles[rerun.shuffle]
+        split = data.shuffled(rerun.shuffle)
         tested, sample = data.sealed.design.shuffle_test(
             split.dev, split.folds, test.sample, data.rerun_share, rerun.shuffle
         )
@@ -126,6 +144,9 @@ def _table(pieces: list[Piece], results: list[Result]) -> pd.DataFrame | str:
     try:
         for piece, result in zip(pieces, results, strict=True):
             predicted: Predictions = result.value.require(piece.needs)
+            predicted = replace(
+                predicted, seeds=tuple(piece.seeds or predicted.seeds)[: len(predicted.seeds)]
+            )
             parts.append((predicted.at_threshold(piece.threshold, classes), piece.truth))
     except InputError as fault:
         return str(fault)

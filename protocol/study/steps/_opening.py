@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from protocol.core._metrics import Needs
@@ -30,6 +31,7 @@ from protocol.study.plan._cases import Case
 from protocol.study.record._rounds import Round, rerun_id, rounds_of
 from protocol.study.record._tables import compute_tables
 from protocol.study.steps._final_fits import predict_cells
+from protocol.study.steps._shuffles import rerun_until_clear
 
 
 def open_round(
@@ -67,7 +69,10 @@ def open_round(
             folder.write(files[key], _stored(folder, table, converged, frozen.options.tested.needs))
 
     shuffled = [(key, case, reruns[key].runs) for key, case, _ in cells if rerun_id(key) in missing]
+    stepwise = {key: case for key, case, runs in shuffled if not runs}
+    shuffled = [each for each in shuffled if each[0] not in stepwise]
     predict_cells([each for each in cells if each[0] in missing], shuffled, vault, workers, store)
+    rerun_until_clear(folder, vault, stepwise, workers, store)
     written = {key: file for key, file in files.items() if folder.has(file)}
     scored = {k: Scored(file=it, **table_details(folder.checked(it))) for k, it in written.items()}
     if (scored := frozen.scored | scored) == frozen.scored and attempt:
@@ -78,6 +83,7 @@ def open_round(
         cells=scored,
         tables=f"{place}/tables{suffix}.json",
         notes=[*notes, *_outcome_notes(folder, frozen, scored, others)],
+        trials=folder.ledger.trials_mark(),
         other_fits=others,
         refitted=refitted,
         group_names={name: file for name, file in names.items() if file},
@@ -172,9 +178,28 @@ def _record_look(folder: Folder, vault: Vault, frozen: Round, sealed: Mapping[st
         receipt=frozen.freeze.receipt,
         earlier_openings=max(len(set().union(*looks.receipts.values())), *counted, 0),
         first_look=first_look,
+        sharing=sorted(
+            {*_sharing(Sealed.all_in(folder), vault), *(name for name in twins if twins[name])}
+        ),
         notes=[*_history_notes(looks.receipts, looks.problem), *_twin_notes(twins, sealed)],
     )
     folder.ledger.append(entry)
+
+
+def _sharing(datasets: Mapping[str, Sealed], vault: Vault) -> Iterator[str]:
+    """Yield the datasets that have rows of another, beyond what their own repeats make likely."""
+    hashes = {}
+    for name, sealed in datasets.items() if len(datasets) > 1 else ():
+        parts = sealed.all_rows(vault).parts
+        hashes[name] = np.unique(
+            np.concatenate([row_hashes(X) for X, _ in parts]), return_counts=True
+        )
+    for name, (own, counts) in hashes.items():
+        once = own[counts == 1]
+        natural = 1 - len(once) / counts.sum()
+        for other in hashes.keys() - {name}:
+            if len(once) and np.isin(once, hashes[other][0]).mean() > 2 * natural + 0.05:
+                yield from (name, other)
 
 
 def _other_fits(

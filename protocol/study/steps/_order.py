@@ -19,6 +19,7 @@ from protocol.study._limits import FITS
 from protocol.study._results import Results
 from protocol.study.plan._cases import Case, cross
 from protocol.study.plan._datasets import Planned
+from protocol.study.plan._design import small_holdouts
 from protocol.study.plan._entrants import Entrant
 from protocol.study.plan._file import Plan
 from protocol.study.plan._settings import Settings
@@ -58,8 +59,8 @@ class Steps:
     isolate: bool = False
 
     def __post_init__(self) -> None:
-        if self.vault.protected:
-            self.settings.split_design.require_test_set("a passphrase")
+        for dataset in self.datasets if self.vault.protected else ():
+            dataset.design.require("a passphrase")
         self._refresh()
 
     @classmethod
@@ -73,6 +74,10 @@ class Steps:
         """Seal the new datasets. In a frozen round they wait for `reopen`, or are refused."""
         if all(dataset.data for dataset in self.datasets):
             return
+        # A split, which has settings `in_use`, has no other design to choose.
+        new = ((it.design, *it.unsealed) for it in self.datasets if it.unsealed and not self.in_use)
+        if self.settings.design == "holdout" and (warning := small_holdouts(new)):
+            say(warning)
         with self.folder.writing():
             if current_round(self.folder) is None:
                 for dataset in self.datasets:
@@ -83,8 +88,8 @@ class Steps:
     def tune(self) -> pd.DataFrame:
         """Return each model's best mean score on the validation folds."""
         self.seal()
-        designs = [each.data.sealed.design for each in self.datasets if each.data]
-        if current_round(self.folder) is None and not all(each.withholds for each in designs):
+        withheld = all(each.design.withholds for each in self.datasets)
+        if current_round(self.folder) is None and not withheld:
             say(
                 "Warning: in this design the validation folds hold test rows. If you edit or drop "
                 "a model after seeing these scores, the study is exploratory."
@@ -195,8 +200,8 @@ class Steps:
         """Return what a round is known by, without `timeout`, which only limits the waiting."""
         refuse(self.settings.pair_problems(list(self.entrants)))
         return PlanRecord(
-            settings=self.settings.model_dump(exclude={"timeout"}) | {"reference": self._reference},
-            datasets={dataset.name: dataset.record for dataset in self.datasets},
+            settings=self.settings.record | {"reference": self._reference},
+            datasets={dataset.name: dataset.record(self.settings) for dataset in self.datasets},
             models={name: entrant.record for name, entrant in self.entrants.items()},
         )
 
@@ -210,8 +215,10 @@ class Steps:
         """Return the plan's cases, without any metric that was added after the opening."""
         datasets = [each.data for each in self.datasets if each.data]
         if frozen.results and set(frozen.options.metric) < set(self.settings.metric):
-            settings = self.settings.model_copy(update={"metric": frozen.options.metric})
-            datasets = [replace(data, settings=settings) for data in datasets]
+            metric = {"metric": frozen.options.metric}
+            datasets = [
+                replace(it, settings=it.settings.model_copy(update=metric)) for it in datasets
+            ]
         cases = (Case(data, entrant) for data in datasets for entrant in self.entrants.values())
         names = {each.names for each in frozen.cells}
         return {case.names: case for case in cases if case.names in names}
@@ -238,7 +245,8 @@ class Steps:
         _limit_fits(cases, expected)
         candidates = sum(len(case.candidates) for case in expected if case in new)
         with _showing(workers, "Tuning"):
-            to_come = candidates * self.settings.folds * self.settings.permutations
+            now = 0 if self.settings.permutations == "auto" else self.settings.permutations
+            to_come = candidates * self.settings.folds * now
             found = tune_cases(folder, new, workers, retry, to_come)
             found, checked = with_answers_checked(folder, found, workers)
             found, files = with_thresholds(folder, found, workers)
@@ -260,9 +268,9 @@ class Steps:
     def _best(self, choices: dict[Case, Choice]) -> str:
         """Return the model with the best mean validation score, of those that ran on most data."""
         scores: dict[str, list[float]] = {choice.model: [] for choice in choices.values()}
-        for choice in choices.values():
+        for case, choice in choices.items():
             # Validation folds that hold test rows must not choose the reference.
-            if self.settings.split_design.withholds and not choice.error:
+            if case.data.sealed.design.withholds and not choice.error:
                 found = [] if choice.validation is None else [choice.validation]
                 scores[choice.model] += [self.settings.tested.sign * each for each in found]
         return max(scores, key=lambda name: (len(scores[name]), sum(scores[name])))
@@ -289,7 +297,7 @@ def _limit_fits(cases: list[Case], shuffled: list[Case]) -> None:
         settings, splits = case.data.settings, len(case.data.sealed.folds)
         space = case.model.space if case.model else None
         search = settings.folds * int(most_candidates(space, settings.budget))
-        total += (search + settings.seeds) * splits + search * settings.permutations * (
+        total += (search + settings.seeds) * splits + search * settings.most_reruns * (
             case in shuffled
         )
     FITS.check(

@@ -24,7 +24,17 @@ from protocol.study.steps._order import Steps
 from protocol.study.steps._stored_models import stored_models
 
 # The keys that describe the original file, and need not hold for a new one.
-_FILE_KEYS = ("source", "header", "separator", "decimal", "encoding", "sheet", "test", "order")
+_FILE_KEYS = (
+    "source",
+    "header",
+    "separator",
+    "decimal",
+    "encoding",
+    "sheet",
+    "test",
+    "order",
+    "splits",
+)
 
 
 def replication(

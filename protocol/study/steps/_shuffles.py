@@ -1,19 +1,24 @@
 """Rerun the reference model's whole search on shuffled labels, to see if the procedure is fair."""
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 
+from protocol.analysis import Cell, reruns_are_clear
 from protocol.core._notes import Note
-from protocol.sealing import Folder, digest
+from protocol.sealing import Folder, Vault, digest
 from protocol.sealing._events import Rerun, Reruns
 from protocol.search import Workers
 from protocol.study.plan._cases import Case
 from protocol.study.plan._outer_splits import RERUN_ROWS
+from protocol.study.record._rounds import rerun_id
+from protocol.study.steps._final_fits import Store, predict_cells
 from protocol.study.steps._tuning import SplitSearch, search_all
 
 _RERUN_DATASETS = 3
+_FIRST_RERUNS = 3
 
 
 def rerun_cases(cases: Sequence[Case], reference: str) -> list[Case]:
@@ -28,20 +33,67 @@ def rerun_cases(cases: Sequence[Case], reference: str) -> list[Case]:
 def search_reruns(
     folder: Folder, cases: Sequence[Case], workers: Workers, retry: bool
 ) -> dict[Case, Reruns]:
-    """Return what each case's search chose on each shuffle of the labels."""
-    work = [SplitSearch(case, split) for case in cases for split in case.data.shuffles()]
+    """Return what each case's search chose on each shuffle, unless that waits for the opening."""
+    found = {}
+    count = next((case.data.settings.permutations for case in cases), 0)
+    runs = _search(folder, cases, range(0 if count == "auto" else count), workers, retry)
+    for case in cases:
+        if runs[case] or count == "auto":
+            key = digest([case.key, count, case.data.settings.permute_all])
+            found[case] = Reruns(key=key, runs=runs[case])
+    return found
+
+
+def rerun_until_clear(
+    folder: Folder, vault: Vault, cells: Mapping[str, Case], workers: Workers, store: Store
+) -> None:
+    """Search and score one shuffle after another for each cell, until its answer is clear."""
+    tables: dict[str, list[pd.DataFrame]] = {rerun_id(key): [] for key in cells}
+    errors: dict[str, str] = {}
+
+    def gather(key: str, table: pd.DataFrame | str, converged: bool) -> None:
+        if isinstance(table, str):
+            errors[key] = table
+        else:
+            tables[key].append(table)
+
+    waiting, shuffles = dict(cells), range(_FIRST_RERUNS)
+    while waiting:
+        runs = _search(folder, list(waiting.values()), shuffles, workers, retry=False)
+        work = [(key, case, runs[case]) for key, case in waiting.items() if runs[case]]
+        predict_cells((), work, vault, workers, gather)
+        for key, case in list(waiting.items()):
+            null, settings = tables[rerun_id(key)], case.data.settings
+            table = pd.concat(null, ignore_index=True) if null else None
+            cell = Cell(
+                *case.names, None, case.data.classes.named, case.data.sealed.entry.ordered, table
+            )
+            ended = rerun_id(key) in errors or shuffles.stop >= settings.most_reruns
+            if ended or (null and reruns_are_clear(cell, settings)):
+                failure = errors.get(rerun_id(key), "no search on shuffled labels had a winner")
+                store(
+                    rerun_id(key),
+                    failure if table is None or rerun_id(key) in errors else table,
+                    True,
+                )
+                del waiting[key]
+        shuffles = range(shuffles.stop, shuffles.stop + 1)
+
+
+def _search(
+    folder: Folder, cases: Sequence[Case], shuffles: range, workers: Workers, retry: bool
+) -> dict[Case, list[Rerun]]:
+    work = [SplitSearch(case, case.data.shuffled(number)) for case in cases for number in shuffles]
     search_all(folder, work, workers, retry, None)
-    found: dict[Case, Reruns] = {}
+    found: dict[Case, list[Rerun]] = {case: [] for case in cases}
     for each in (each for each in work if np.isfinite(each.validation)):
-        settings = each.case.data.settings
-        key = digest([each.case.key, settings.permutations, settings.permute_all])
         rerun = Rerun(
             shuffle=each.split.shuffle or 0,
             params=json.loads(each.params),
             seed=each.seeds[0],
             validation=each.validation,
         )
-        found.setdefault(each.case, Reruns(key=key, runs=[])).runs.append(rerun)
+        found[each.case].append(rerun)
     return found
 
 
@@ -61,6 +113,8 @@ def rerun_notes(cases: Sequence[Case], done: Collection[Case], reference: str) -
     way = " Set permute_all = true for all the data." if limits and not settings.permute_all else ""
     if any(len(case.data.splits) > 1 for case in done):
         limits.append("on the first outer fold")
+    if any(case.data.sealed.design.name == "progressive" for case in done):
+        limits.append("with one fit on the development rows for all blocks")
     if settings.threshold:
         limits.append("at the model's default threshold")
     if limits and done:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from protocol.core._random import model_seeds
 from protocol.report._progress import say
 from protocol.sealing import Folder, digest
 from protocol.sealing._events import Choice, Remark, SearchOwner
@@ -77,7 +76,7 @@ def search_all(
     """
     live = [each for each in work if each.split.pairs]
     for each in live:
-        each.seeds = model_seeds(each.case.data.settings.seed, each.case.data.settings.seeds)
+        each.seeds = each.case.data.seeds(each.split)
     stored = [it.stored(list(it.case.candidates), it.seeds[:1], at) for at, it in enumerate(live)]
 
     def announce(known: list[list[Trial]]) -> None:
