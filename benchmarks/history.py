@@ -19,6 +19,7 @@ from measuring import scratch
 import protocol
 from protocol.core._rows import Sample, take
 from protocol.sealing import Design, LabelledRows, record_opening
+from protocol.sealing._designs import Layout
 
 DATASETS = ["breast-w", "credit-g", "digits", "dna", "glass", "ionosphere", "iris", "satimage"]
 DATASETS += ["segment", "sonar", "soybean", "spambase", "vehicle", "vote", "vowel", "wdbc"]
@@ -28,7 +29,7 @@ TARGET_KNOWN, TARGET_COST, PAIRS, OPENINGS = 0.9, 0.1, 1000, 1000
 
 def earlier_openings(X, y, receipt: str, seed: int = 0) -> set[str]:
     """Split as `seal` does, and tell the history as `unseal` does."""
-    split = Design(seed, 0.25, 2).split(Sample(y, np.arange(len(y))), None, False)
+    split = Design(seed, 0.25, 2).split(Sample(y, np.arange(len(y))), Layout())
     parts = [(take(X, rows), y[rows]) for rows in (split.dev, split.test)]
     rows = LabelledRows(parts, np.append(split.dev, split.test))
     return record_opening({"data": lambda: rows}, ["data"], receipt, ()).receipts["data"]

@@ -109,7 +109,7 @@ class Ledger:
         self.require_writable()
         if self._head_length != len(self.entries):
             self._write_head()
-        stamp = {
+        stamp: dict[str, object] = {
             "format_version": ENTRY_VERSION if entry.is_new else FORMAT_VERSION,
             "event": entry.event,
             "time": datetime.now(UTC).isoformat(timespec="seconds"),

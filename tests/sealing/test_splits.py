@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from protocol import InputError
 from protocol.core._rows import Sample
 from protocol.sealing import Design
+from protocol.sealing._designs import Layout
 from protocol.sealing._splits import shuffled
 
 HOLDOUT = Design(seed=0, test_size=0.25, folds=5)
@@ -13,7 +14,7 @@ NESTED = Design.of(seed=0, test_size=0.25, folds=3, outer_folds=4)
 
 
 def make_split(y, design, groups=None, order=None, own_test=False):
-    return design.split(Sample(y, np.arange(len(y)), groups), order, own_test)
+    return design.split(Sample(y, np.arange(len(y)), groups), Layout(order, own_test))
 
 
 @given(st.lists(st.integers(8, 60), min_size=2, max_size=6), st.integers(0, 2**40))

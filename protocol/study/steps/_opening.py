@@ -190,10 +190,8 @@ def _sharing(datasets: Mapping[str, Sealed], vault: Vault) -> Iterator[str]:
     """Yield the datasets that have rows of another, beyond what their own repeats make likely."""
     hashes = {}
     for name, sealed in datasets.items() if len(datasets) > 1 else ():
-        parts = sealed.all_rows(vault).parts
-        hashes[name] = np.unique(
-            np.concatenate([row_hashes(X) for X, _ in parts]), return_counts=True
-        )
+        parts = [row_hashes(read()) for read, _ in sealed.all_rows(vault).parts]
+        hashes[name] = np.unique(np.concatenate(parts), return_counts=True)
     for name, (own, counts) in hashes.items():
         once = own[counts == 1]
         natural = 1 - len(once) / counts.sum()

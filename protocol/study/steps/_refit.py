@@ -73,6 +73,6 @@ def refit(folder: Folder, vault: Vault, n_jobs: int | None, findings: Findings) 
 
 def _differing(before: pd.DataFrame, now: pd.DataFrame) -> int:
     seeds = before["seed"].where(before["seed"].isin(now["seed"]), now["seed"].iloc[0])
-    again = now.set_index(["seed", "row"])["y_pred"]
-    aligned = again.reindex(pd.MultiIndex.from_arrays([seeds, before["row"]])).to_numpy()
+    keys = before.assign(seed=seeds).filter(["seed", "fold", "row"])
+    aligned = keys.merge(now, how="left")["y_pred"].to_numpy()
     return int((aligned != before["y_pred"].to_numpy()).sum())

@@ -87,5 +87,6 @@ def _changes(kind: str, before: Mapping[str, Json], now: Mapping[str, Json]) -> 
         elif name not in now:
             yield f'{kind} "{name}" is gone'
         elif now[name] != before[name]:
-            aspects = [key for key in now[name] if now[name][key] != before[name].get(key)]
+            old, new = before[name], now[name]
+            aspects = [key for key in new | old if new.get(key) != old.get(key)]
             yield f'{kind} "{name}" has changed ({", ".join(aspects)})'
