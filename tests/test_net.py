@@ -11,6 +11,8 @@ import pytest
 from typer.testing import CliRunner
 
 from protocol.cli._app import build
+from protocol.sealing import Folder
+from protocol.sealing._events import Freeze
 
 NET = Path(__file__).parent / "fixtures" / "net"
 
@@ -76,6 +78,11 @@ def heads(folder):
     return {path: path.read_text() for path in folder.glob("runs/*/ledger-head.json")}
 
 
+def chosen(study):
+    cells = (cell for entry in Folder(study).ledger.find(Freeze) for cell in entry.frozen.cells)
+    return [[cell.params, cell.thresholds] for cell in cells]
+
+
 def test_new_studies_report_what_the_first_release_reported(tmp_path):
     expected = reports(unpack(tmp_path / "stored"))
     del expected["local_code"]["about"]["receipt"]  # a new study digests a file's syntax tree
@@ -83,7 +90,14 @@ def test_new_studies_report_what_the_first_release_reported(tmp_path):
     assert len(expected) == 15
     for row in (row for report in expected.values() for row in report["scores"]):
         row["trials"] = row["trials"] or None  # what the record cannot count is unknown
-    changed = {line.partition(": ")[0] for line in differences(expected, run(tmp_path / "new"))}
+    found = run(tmp_path / "new")
+    # The last bit of `exp` depends on the processor, and these receipts hold draws or thresholds.
+    for name in ("holdout", "nested", "thresholds", "split_with_threshold"):
+        old, new = (chosen(tmp_path / side / "runs" / name) for side in ("stored", "new"))
+        assert old and list(differences(old, new)) == []
+        if old != new:
+            del expected[name]["about"]["receipt"]
+    changed = {line.partition(": ")[0] for line in differences(expected, found)}
     assert changed == {f"/{row}/{key}" for row, keys in CORRECTED.items() for key in keys.split()}
 
 
