@@ -19,7 +19,7 @@ Container: TypeAlias = Any
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Labels with their positions in the source, and any groups and features, cut together.
+    """Labels with their source positions, and any groups, features and weights, cut together.
 
     `times` are the ranks of ordered rows.
     """
@@ -29,14 +29,15 @@ class Sample:
     groups: NDArray[Any] | None = None
     X: Any = None
     times: Index | None = None
+    weights: NDArray[np.float64] | None = None
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: Index) -> Self:
-        others = (self.groups, self.X, self.times)
-        groups, X, times = (None if each is None else take(each, rows) for each in others)
-        return type(self)(self.y[rows], self.positions[rows], groups, X, times)
+        others = (self.groups, self.X, self.times, self.weights)
+        groups, X, times, weights = (None if each is None else take(each, rows) for each in others)
+        return type(self)(self.y[rows], self.positions[rows], groups, X, times, weights)
 
     def numbered(self) -> Self:
         """Number the groups, whose names may identify people."""
@@ -44,9 +45,9 @@ class Sample:
 
     def truth(self) -> pd.DataFrame:
         """Return the columns of a table of predictions that do not come from a model."""
-        groups = {} if self.groups is None else {"group": self.groups}
-        times = {} if self.times is None else {"time": self.times}
-        return pd.DataFrame({"row": self.positions, "y_true": self.y, **groups, **times})
+        others = {"group": self.groups, "time": self.times, "weight": self.weights}
+        known = {name: values for name, values in others.items() if values is not None}
+        return pd.DataFrame({"row": self.positions, "y_true": self.y, **known})
 
 
 def is_sparse(rows: Any) -> bool:

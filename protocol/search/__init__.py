@@ -5,6 +5,7 @@ Searches and final fits are cut into tasks (`_trials`, `_fits`). `execution` run
 """
 
 from protocol.search._baselines import BASELINES, baseline, baseline_limit, check_baseline
+from protocol.search._fit_params import FitParams, weight_parameter
 from protocol.search._fits import Fit, fitted_model, run_fits
 from protocol.search._model import Model, Params, Rows, seed_parameters
 from protocol.search._problems import kernel_problems, model_problems
@@ -20,6 +21,7 @@ from protocol.search.execution._workers import Workers
 __all__ = [
     "BASELINES",
     "Fit",
+    "FitParams",
     "MetricScorer",
     "Model",
     "Packer",
@@ -50,4 +52,5 @@ __all__ = [
     "space_text",
     "uses_seed",
     "value_range",
+    "weight_parameter",
 ]

@@ -15,6 +15,7 @@ from protocol.core._classes import Classes
 from protocol.core._predictions import Predictions
 from protocol.core._rows import row_count, take
 from protocol.search._conditions import convergence_warnings, steady_conditions
+from protocol.search._fit_params import NO_PARAMS, FitParams
 from protocol.search._intake import intake_steps
 from protocol.search._model import (
     Model,
@@ -50,6 +51,7 @@ class Fit:
     new: Any
     new_rows: Rows | None = None
     classes: Classes | None = None
+    given: FitParams = NO_PARAMS
 
 
 def run_fits(
@@ -93,9 +95,8 @@ class _Seeds:
         fit, numbers = self._fit, range(len(self._results), self._wanted)
         groups = [[Unit(number, fit.params, fit.seeds[number])] for number in numbers]
         rows = (fit.rows, self._new_rows, self._fold, np.asarray(fit.y))
-        return Job(
-            *rows, fit.model, groups, None, 0, self._deliver, fit.classes or Classes.of(fit.y)
-        )
+        classes = fit.classes or Classes.of(fit.y)
+        return Job(*rows, fit.model, groups, None, 0, self._deliver, classes, fit.given)
 
     def _deliver(self, results: dict[int, Result]) -> list[Job]:
         self._results.update(results)
@@ -133,6 +134,7 @@ def fitted_model(
     positive: Any = None,
     *,
     stream: int = 0,
+    given: FitParams = NO_PARAMS,
 ) -> Any:
     """Fit on all rows, exactly as `run_fits` does. The result takes raw columns."""
     y, everything = np.asarray(y), np.arange(row_count(rows.X))
@@ -149,7 +151,7 @@ def fitted_model(
             )
             intake = intake_steps(transformer, rows.kinds, take(rows.X, everything[:1]))
             before = [*intake, ("preprocess", transformer)]
-        estimator = fit_stage(stage, seed, stream, X, y)
+        estimator = fit_stage(stage, seed, stream, given.for_fit(everything, len(y)), X, y)
     restore_threads(estimator, stage)
     fitted = Pipeline([*before, ("model", estimator)]) if before else estimator
     if threshold is None:

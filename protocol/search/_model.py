@@ -11,6 +11,7 @@ from sklearn.ensemble import VotingClassifier
 from sklearn.pipeline import Pipeline
 
 from protocol.search._conditions import seed_generators
+from protocol.search._fit_params import FitParams
 
 Params = dict[str, Any]
 
@@ -98,6 +99,7 @@ def fit_stage(
     stage: Stage,
     seed: int | None,
     stream: int,
+    given: FitParams,
     X: Any,
     y: Any,
     fit_params: Params | None = None,
@@ -110,8 +112,7 @@ def fit_stage(
     """
     estimator = _for_labels(configured(stage.template, stage.params | changes, seed), y)
     seed_generators(seed, stream)
-    estimator.fit(X, y.copy(), **fit_params or {})
-    return estimator
+    return given.fitted(estimator, X, y.copy(), **fit_params or {})
 
 
 def restore_threads(fitted: Any, stage: Stage) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from protocol.core._classes import AnswerError, Classes
+from protocol.search._fit_params import NO_PARAMS, FitParams
 from protocol.search._model import Model, Params
 
 
@@ -50,6 +51,8 @@ class Task:
     share_work: bool
     sklearn_config: dict[str, Any]
     classes: Classes | None = None
+    given: FitParams = NO_PARAMS  # for the rows that are fitted
+    score_params: Params = field(default_factory=dict)
 
     @property
     def numbers(self) -> list[int]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from protocol.core._rows import row_count
+from protocol.search._fit_params import NO_PARAMS, FitParams
 from protocol.search._model import Model, Params, Rows, stages
 from protocol.search._task import Fold, Result, Unit
 from protocol.search._traits import uses_seed
@@ -34,6 +35,7 @@ class Search:
     seeds: Sequence[int | None]
     scorer: Any
     stream: int = 0
+    given: FitParams = NO_PARAMS
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,9 +117,8 @@ def run_searches(
             if key not in folds:
                 folds[key] = make_fold(search.rows, train, search.rows, valid)
             rows, model, report = search.rows, search.model, partial(deliver, index, served)
-            jobs.append(
-                Job(rows, rows, folds[key], y, model, groups, search.scorer, search.stream, report)
-            )
+            work = (folds[key], y, model, groups, search.scorer, search.stream, report)
+            jobs.append(Job(rows, rows, *work, given=search.given))
     workers.report(0, total)
     workers.run(jobs)
     return [

@@ -1,6 +1,7 @@
 """Sharing a fit among candidates changes no score, and does save the fits."""
 
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -22,6 +23,7 @@ from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from xgboost import XGBClassifier
 
 from protocol import SealedClassifier, read_dataset
+from protocol.search import FitParams
 from protocol.search.sharing import _kernel
 from tests.search.samples import blobs, run, scores, search_of
 
@@ -103,7 +105,7 @@ FAMILIES = {
 }
 
 
-def fingerprint(y, answer):
+def fingerprint(y, answer, sample_weight=None):
     """A score that changes with any bit of any prediction."""
     values = np.asarray(answer)
     content = repr(values.tolist()).encode()
@@ -158,6 +160,9 @@ def test_shared_and_separate_fits_predict_alike(family, seed):
         metric=rng.choice(SCORERS),
         preprocess=rng.random() < 0.4,
     )
+    if rng.random() < 0.4:
+        weights = rng.choice([rng.choice([0, 0.3]), 1, 6], len(y))
+        search = replace(search, given=FitParams(weights))
     assert scores(run(search)) == scores(run(search, share_work=False))
 
 

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from protocol.core._classes import Classes
 from protocol.core._rows import row_count
+from protocol.search._fit_params import NO_PARAMS, FitParams
 from protocol.search._model import Model, Rows, stages
 from protocol.search._task import Fold, Result, Unit
 from protocol.search._traits import known_name
@@ -28,7 +29,7 @@ _UNKNOWN_WEIGHT = 200
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """`y` holds the labels of all `rows`; a task gets only those that its fold needs.
+    """`y` and `given` are for all `rows`; a task gets only what its fold needs.
 
     `deliver` takes results by unit number, and returns any jobs that follow from them.
     """
@@ -43,6 +44,7 @@ class Job:
     stream: int
     deliver: Callable[[dict[int, Result]], list["Job"]]
     classes: Classes | None = None
+    given: FitParams = NO_PARAMS
 
     def cost(self) -> float:
         """Guess how long the job takes, in no particular unit."""

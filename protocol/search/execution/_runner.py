@@ -48,8 +48,10 @@ class _Runner:
     def __init__(self, task: Task, source: Source, cache: StepCache, begin: Begin) -> None:
         self._task, self._cache, self._begin = task, cache, begin
         self._steps = FoldSteps(task, source, cache)
-        self._shares_steps = task.scorer is None or sees_only_predictions(task.scorer)
-        self._tries_shortcuts = self._shares_steps
+        only_predicts = task.scorer is None or sees_only_predictions(task.scorer)
+        self._shares_steps = only_predicts and not task.given.may_reach_any_step
+        weights = task.given.weights  # libsvm renumbers the rows when one has none
+        self._tries_shortcuts = self._shares_steps and (weights is None or bool(weights.all()))
 
     def run(self, group: list[Unit]) -> Iterator[tuple[Unit, Result]]:
         shared = self._together(group) if len(group) > 1 and self._tries_shortcuts else {}
@@ -81,7 +83,8 @@ class _Runner:
                 variants = [
                     own | stages(task.model.estimator, unit.params)[-1].params for unit in group
                 ]
-                fit = partial(fit_stage, Stage(last.template, common), group[0].seed, task.stream)
+                stage = Stage(last.template, common)
+                fit = partial(fit_stage, stage, group[0].seed, task.stream, task.given)
                 answers = shortcut.answer(
                     estimator, fit, variants, features.train, task.y_train, features.new
                 )
@@ -129,7 +132,9 @@ class _Runner:
     def _fit(self, stage: Stage, unit: Unit, features: Features) -> tuple[Any, bool]:
         """Return the score or the predictions, and whether those drew from a global generator."""
         task = self._task
-        estimator = fit_stage(stage, unit.seed, task.stream, features.train, task.y_train)
+        estimator = fit_stage(
+            stage, unit.seed, task.stream, task.given, features.train, task.y_train
+        )
         if task.classes is None:
             return self._score(estimator, features.new), False
         # A step may write into its input, and the rows are needed more than once.
@@ -139,7 +144,8 @@ class _Runner:
         return predicted, generator_state() != state
 
     def _score(self, estimator: Any, X: Any) -> float:
-        score = float(self._task.scorer(estimator, X, self._task.y_new.copy()))
+        task = self._task
+        score = float(task.scorer(estimator, X, task.y_new.copy(), **task.score_params))
         if math.isnan(score):
             raise ValueError("the score is NaN")
         return score

@@ -152,6 +152,8 @@ class Workers:
             share_work=self.share_work,
             sklearn_config=self._config,
             classes=job.classes,
+            given=job.given.for_fit(fold.train, len(job.y)),
+            score_params={} if y_new is None else job.given.for_score(fold.new, len(job.y)),
         )
 
     def _given_up(self, job: Job, outcome: Outcome) -> dict[int, Result]:

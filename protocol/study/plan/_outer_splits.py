@@ -11,7 +11,7 @@ from protocol.core._classes import Classes
 from protocol.core._random import model_seeds, outer_seeds
 from protocol.core._rows import Container, Index, Sample, is_sparse, join, like, take
 from protocol.sealing import Folds, Sealed, Vault, digest
-from protocol.search import Rows, parked
+from protocol.search import FitParams, Rows, parked
 from protocol.study.plan._settings import Settings
 
 RERUN_ROWS = 2000
@@ -31,6 +31,10 @@ class OuterSplit:
     pairs: list[tuple[Index, Index]]
     number: int | None
     shuffle: int | None = None
+
+    @property
+    def given(self) -> FitParams:
+        return FitParams(self.dev.weights)
 
 
 @dataclass(frozen=True, eq=False)

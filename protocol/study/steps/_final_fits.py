@@ -46,9 +46,8 @@ def fit_of(
     """Train on the first of `rows`, and predict the second, which are in `source` if given."""
     assert case.model
     data, chosen = case.data, case.restore(params)
-    return Fit(
-        data.rows, split.dev.y, rows[0], case.model, chosen, seeds, rows[1], source, data.classes
-    )
+    train = (data.rows, split.dev.y, rows[0])
+    return Fit(*train, case.model, chosen, seeds, rows[1], source, data.classes, split.given)
 
 
 def predict_tables(work: Mapping[str, list[Piece]], workers: Workers, store: Store) -> None:

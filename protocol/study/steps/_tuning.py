@@ -46,7 +46,8 @@ class SplitSearch:
         assert case.model
         scorer = MetricScorer(metric.name, case.data.classes.labels, case.data.classes.named)
         found = [case.candidates[text] for text in params]
-        search = Search(case.data.rows, split.dev.y, split.pairs, case.model, found, seeds, scorer)
+        rows = (case.data.rows, split.dev.y, split.pairs)
+        search = Search(*rows, case.model, found, seeds, scorer, given=split.given)
         owner = SearchOwner(
             dataset=case.data.name,
             model=case.entrant.name,
