@@ -102,6 +102,15 @@ class Study:
         """
         return self._using(n_jobs).tune()
 
+    @property
+    def trials(self) -> pd.DataFrame:
+        """Every search trial so far, before the opening too, with the columns of `Results.trials`.
+
+        Its scores are from validation folds. `version` counts the edits of a model's estimator,
+        and `current` is false for one that was replaced. A new space is no new version.
+        """
+        return self._steps.trials()
+
     def freeze(self, n_jobs: int | None = None) -> str:
         """Fix the models, their parameters and the comparisons, and return the receipt."""
         return self._using(n_jobs).freeze()

@@ -2,18 +2,18 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from protocol.sealing import Folder, StoredTrial, canonical
-from protocol.sealing._events import Json, SearchOwner, Tune
+from protocol.sealing import Folder, Sealed, StoredTrial, canonical
+from protocol.sealing._events import Json, SearchOwner, Tune, Tuned
 
 TRIAL_COLUMNS = (
     *("dataset", "model", "outer_fold", "trial", "seed", "params"),
-    *("fold_scores", "score", "seconds", "error", "current"),
+    *("fold_scores", "score", "seconds", "error", "current", "version"),
 )
 
 
@@ -25,15 +25,18 @@ class Effort:
     seconds: float = 0.0
 
 
-def trial_table(folder: Folder, through: int, current: Mapping[str, str]) -> pd.DataFrame:
+def trial_table(
+    folder: Folder, through: int, current: Mapping[str, str], only: Container[str] | None = None
+) -> pd.DataFrame:
     """Return one row for each candidate and seed; `current` names the searches still in use."""
     reveal, searches = folder.reveal(), recorded_searches(folder)
     folds: dict[tuple[str, str, int | None], dict[int, StoredTrial]] = defaultdict(dict)
     places: dict[tuple[str, str], int] = {}  # the order of completion must not show
     for trial in folder.ledger.trials(through=through):
-        if trial.search in searches:
+        if trial.search in searches and (only is None or trial.search in only):
             places.setdefault((trial.search, trial.params), trial.candidate)
             folds[trial.search, trial.params, trial.seed][trial.fold] = trial
+    versions = versions_by_search(searches)
     order = {key: place for place, key in enumerate(searches)}
     numbers: dict[tuple[str, str], dict[tuple[str, str], int]] = defaultdict(dict)
     rows = []
@@ -52,10 +55,39 @@ def trial_table(folder: Folder, through: int, current: Mapping[str, str]) -> pd.
                 seen.setdefault((owner.definition, params), len(seen) + 1),
                 *(seed, json.loads(params), scores.tolist(), scores.mean()),
                 sum(trial.seconds for trial in done.values()),
-                *(error and reveal(error), key in current),
+                *(error and reveal(error), key in current, versions[key]),
             )
         )
     return pd.DataFrame(rows, columns=TRIAL_COLUMNS)
+
+
+def trials_so_far(folder: Folder, current: Mapping[str, str]) -> pd.DataFrame:
+    """Return the `trial_table` at any stage of a study.
+
+    Scores that hold test rows are shown only once their tuning is on record, since that record is
+    what makes a later edit exploratory.
+    """
+    mark, sealed = folder.ledger.trials_mark(), Sealed.all_in(folder)
+    if all(each.design.withholds for each in sealed.values()):
+        return trial_table(folder, mark.through, current)
+    choices = (it for entry in folder.ledger.find(Tuned) for it in entry.choices.values())
+    return trial_table(folder, mark.after, current, {key for it in choices for key in it.searches})
+
+
+def versions_by_search(searches: Mapping[str, SearchOwner]) -> dict[str, int]:
+    """Number each model's versions from 1, in the order in which they were first tuned.
+
+    A search that is made anew for one definition ran other code, or other libraries. A baseline's
+    definition follows the data, so its versions are counted for each dataset.
+    """
+    made: Counter[tuple[str, str, int | None, str]] = Counter()
+    numbers: dict[tuple[str, str | None], dict[tuple[str, int], int]] = defaultdict(dict)
+    versions = {}
+    for key, owner in searches.items():
+        made[place := (owner.dataset, owner.model, owner.outer_fold, owner.definition)] += 1
+        seen = numbers[owner.model, owner.dataset if owner.baseline else None]
+        versions[key] = seen.setdefault((owner.definition, made[place]), len(seen) + 1)
+    return versions
 
 
 def efforts(

@@ -30,7 +30,7 @@ from protocol.study.record._rounds import (
     round_number,
     rounds_of,
 )
-from protocol.study.record._trials import usual_params
+from protocol.study.record._trials import trials_so_far, usual_params
 from protocol.study.steps._freezing import TunedPlan, freeze_round
 from protocol.study.steps._opening import describe_round, failed_for_now, open_round
 from protocol.study.steps._rehearsal import rehearse, remember, require_as_frozen
@@ -102,6 +102,18 @@ class Steps:
             status = "failed" if choice.error else "ok"
             rows.append((*case.names, estimate, usual_params(choice.params), status))
         return pd.DataFrame(rows, columns=["dataset", "model", "estimate", "params", "status"])
+
+    def trials(self) -> pd.DataFrame:
+        """Return every trial so far. Those of the plan's models as they are now are `current`."""
+        self._refresh()
+        known = self._recorded() | frozen_choices(self.folder)
+        current: dict[str, str] = {}
+        for case in (case for case in self.cases()[0] if case.entrant.searched):
+            choice, searches = known.get(case.key), map(case.search_key, case.data.splits)
+            tuned = choice and (choice.constants == case.constants or current_round(self.folder))
+            keys = choice.searches if choice and tuned else searches
+            current |= dict.fromkeys(keys, case.entrant.name)
+        return trials_so_far(self.folder, current)
 
     def choices(self, *, retry: bool = False) -> dict[Case, Choice]:
         """Return each case's choice. A frozen study only replays what it tuned before."""
