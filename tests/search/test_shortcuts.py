@@ -1,6 +1,7 @@
 """Sharing a fit among candidates changes no score, and does save the fits."""
 
 import os
+from functools import wraps
 from dataclasses import replace
 
 import numpy as np
@@ -24,7 +25,7 @@ from xgboost import XGBClassifier
 
 from protocol import SealedClassifier, read_dataset
 from protocol.search import FitParams
-from protocol.search.sharing import _kernel
+from protocol.search.sharing import _kernel, _trees
 from tests.search.samples import blobs, run, scores, search_of
 
 EXAMPLES = int(os.environ.get("SHORTCUT_EXAMPLES", "12"))
@@ -57,10 +58,20 @@ FAMILIES = {
     ),
     "forest": (
         RandomForestClassifier(),
-        {"n_estimators": [1, 2, 5]},
-        [{}, {"class_weight": "balanced_subsample"}, {"max_samples": 0.5, "n_jobs": 2}],
+        {"n_estimators": [1, 2, 9]},
+        [
+            {},
+            {"class_weight": "balanced_subsample"},
+            {"max_samples": 0.5, "n_jobs": 2},
+            {"min_samples_leaf": 0.1, "ccp_alpha": 0.01, "criterion": "entropy"},
+            {"bootstrap": False, "max_leaf_nodes": 5},
+        ],
     ),
-    "extra trees": (ExtraTreesClassifier(), {"n_estimators": [2, 5]}, [{}, {"max_depth": 2}]),
+    "extra trees": (
+        ExtraTreesClassifier(),
+        {"n_estimators": [2, 9]},
+        [{}, {"max_depth": 2}, {"bootstrap": True, "min_weight_fraction_leaf": 0.1}],
+    ),
     "histogram boosting": (
         HistGradientBoostingClassifier(min_samples_leaf=3),
         {"max_iter": [1, 2, 6]},
@@ -179,6 +190,7 @@ def test_lightgbm_rounds_that_find_no_split_are_counted_as_in_a_grid_search():
 def count_fits_of(kind, monkeypatch):
     calls, fit = [], kind.fit
 
+    @wraps(fit)
     def counted(self, *args, **kwargs):
         calls.append(self)
         return fit(self, *args, **kwargs)
@@ -198,6 +210,8 @@ def count_fits_of(kind, monkeypatch):
 )
 @pytest.mark.parametrize("metric", ["accuracy", get_scorer("roc_auc")], ids=["labels", "scores"])
 def test_one_fit_answers_a_whole_group(estimator, space, metric, monkeypatch):
+    for forest in (RandomForestClassifier, ExtraTreesClassifier):
+        _trees._agrees(forest, False)  # These fits are made once in a process.
     calls = count_fits_of(type(estimator), monkeypatch)
     trials = run(search_of(estimator, space, folds=2, metric=metric))
     assert not any(trial.error for trial in trials)

@@ -21,7 +21,8 @@ from protocol.search._model import Stage, configured, fit_stage, stages
 from protocol.search._scoring import sees_only_predictions
 from protocol.search._task import Result, Task, Unit, error_text
 from protocol.search._traits import only_reads
-from protocol.search.sharing._shortcuts import shortcut_for
+from protocol.search.sharing._answer import Fitter
+from protocol.search.sharing._shortcuts import serves_one, shortcut_for
 from protocol.search.sharing._steps import Features, FoldSteps, Source, StepCache
 
 # A task starts no further group after this long, so that its results are soon stored.
@@ -54,7 +55,9 @@ class _Runner:
         self._tries_shortcuts = self._shares_steps and (weights is None or bool(weights.all()))
 
     def run(self, group: list[Unit]) -> Iterator[tuple[Unit, Result]]:
-        shared = self._together(group) if len(group) > 1 and self._tries_shortcuts else {}
+        last = stages(self._task.model.estimator, group[0].params)[-1].template
+        gains = len(group) > 1 or (self._task.share_work and serves_one(last))
+        shared = self._together(group) if gains and self._tries_shortcuts else {}
         yield from shared.items()
         for unit in group:
             if unit not in shared:
@@ -65,8 +68,8 @@ class _Runner:
         seed_generators(unit.seed, self._task.stream)
 
     def _together(self, group: list[Unit]) -> dict[Unit, Result]:
-        """Score what the group's shortcut can answer. Any doubt or error leaves a unit out."""
-        task, scores = self._task, {}
+        """Return what the group's shortcut can answer. Any doubt or error leaves a unit out."""
+        task, values = self._task, {}
         numbers = [unit.number for unit in group]
         self._begin(numbers)
         start = self._steps.clock()
@@ -85,21 +88,21 @@ class _Runner:
                 ]
                 stage = Stage(last.template, common)
                 fit = partial(fit_stage, stage, group[0].seed, task.stream, task.given)
-                answers = shortcut.answer(
-                    estimator, fit, variants, features.train, task.y_train, features.new
-                )
+                rows = (features.train, task.y_train, features.new)
+                fitter = Fitter(fit, task.given.weights)
+                answers = shortcut.answer(estimator, fitter, variants, *rows)
                 for position, answer in answers:
-                    scores[group[position]] = self._score(answer, features.new)
+                    values[group[position]] = self._asked(answer, group[position], features.new)
                     self._begin(numbers)
         except Exception:
             self._tries_shortcuts = False  # The next group would most likely fail alike.
             return {}
-        if not scores or not converged(caught):
+        if not values or not converged(caught):
             return {}
-        seconds = (self._steps.clock() - start) / len(scores)
+        seconds = (self._steps.clock() - start) / len(values)
         return {
-            unit: Result(score, seconds, converged=features.converged)
-            for unit, score in scores.items()
+            unit: Result(value, seconds, converged=features.converged, drew=drew)
+            for unit, (value, drew) in values.items()
         }
 
     def _alone(self, unit: Unit) -> Result:
@@ -130,16 +133,20 @@ class _Runner:
         return whole, self._cache.lend(self._steps.prepared())
 
     def _fit(self, stage: Stage, unit: Unit, features: Features) -> tuple[Any, bool]:
-        """Return the score or the predictions, and whether those drew from a global generator."""
         task = self._task
         estimator = fit_stage(
             stage, unit.seed, task.stream, task.given, features.train, task.y_train
         )
+        return self._asked(estimator, unit, features.new)
+
+    def _asked(self, estimator: Any, unit: Unit, new: Any) -> tuple[Any, bool]:
+        """Return the score or the predictions, and whether those drew from a global generator."""
+        task = self._task
         if task.classes is None:
-            return self._score(estimator, features.new), False
+            return self._score(estimator, new), False
         # A step may write into its input, and the rows are needed more than once.
         copy = (lambda rows: rows) if only_reads(estimator) else copied
-        predicted, state = ask(estimator, features.new, task.classes, copy=copy), generator_state()
+        predicted, state = ask(estimator, new, task.classes, copy=copy), generator_state()
         self._seed(unit)
         return predicted, generator_state() != state
 

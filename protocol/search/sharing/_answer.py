@@ -1,11 +1,25 @@
-"""What a shortcut hands to a scorer in place of a fitted model."""
+"""How a shortcut fits, and what it hands to a scorer in place of a fitted model."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
+
+from protocol.core._metrics import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Fitter:
+    """Called with `X, y, [fit_params], **changes`, it fits a copy of the estimator to `weights`."""
+
+    fit: Callable[..., Any]
+    weights: Floats | None
+
+    def __call__(self, *data: Any, **changes: object) -> Any:
+        return self.fit(*data, **changes)
 
 
 class Answer(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -5,7 +5,7 @@ candidates of a group may differ; and `answer`. A candidate that `answer` does n
 on its own, and so is the whole group if anything raises.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, Protocol
 
 from protocol.search._model import Params
@@ -18,6 +18,7 @@ from protocol.search.sharing import (
     _pruning,
     _staged_boosters,
 )
+from protocol.search.sharing._answer import Fitter
 
 
 class Shortcut(Protocol):
@@ -29,7 +30,7 @@ class Shortcut(Protocol):
     def answer(
         self,
         estimator: Any,
-        fit: Callable[..., Any],
+        fit: Fitter,
         variants: list[Params],
         X: Any,
         y: Any,
@@ -37,7 +38,7 @@ class Shortcut(Protocol):
     ) -> Iterator[tuple[int, Any]]:
         """Yield a variant's position, and what its fit on `X` and `y` would predict for `new`.
 
-        `estimator` is only read. `fit(X, y, [fit_params], **changes)` returns a fitted copy of it.
+        `estimator` is only read.
         """
 
 
@@ -55,3 +56,8 @@ def shortcut_for(estimator: Any) -> Shortcut | None:
     """Find the shortcut for an estimator's exact class."""
     name = known_name(estimator)
     return next((each for each in _SHORTCUTS if name in each.CLASSES), None)
+
+
+def serves_one(estimator: Any) -> bool:
+    """Tell whether an estimator's shortcut is quicker than a plain fit for one candidate too."""
+    return shortcut_for(estimator) is _forests
