@@ -1,8 +1,8 @@
 """Sharing a fit among candidates changes no score, and does save the fits."""
 
 import os
-from functools import wraps
 from dataclasses import replace
+from functools import wraps
 
 import numpy as np
 import pytest

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from protocol.study.steps import _order
-from tests.study.toys import Cut, study_of, toy
+from tests.study.toys import Cut, fits, study_of, toy
 
 
 def test_trials_tell_the_versions_of_a_model_apart_before_the_opening(tmp_path):
@@ -44,3 +44,16 @@ def test_scores_that_hold_test_rows_are_hidden_until_the_record_knows_of_them(
     study.add("m", Cut(1), preprocess=False)
     study.tune()
     assert study.trials.version.tolist() == [2, 2]
+
+
+def test_shuffled_labels_are_searched_at_the_freeze_and_not_after_each_edit(tmp_path):
+    study = study_of(tmp_path / "edited", {"m": Cut(0)}, permutations=4)
+    fits()
+    study.tune()
+    study.add("m", Cut(1), preprocess=False)
+    study.tune()
+    assert fits() == 2 * 3
+    receipt = study.freeze()
+    assert fits() >= 4 * 3
+    assert receipt == study_of(tmp_path / "direct", {"m": Cut(1)}, permutations=4).freeze()
+    assert study.unseal().randomization.permutations[0] == 4

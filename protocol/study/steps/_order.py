@@ -120,7 +120,7 @@ class Steps:
         self._refresh()
         with self._writing() as workers:
             if current_round(self.folder) is None:
-                return dict(self._tuned(workers, retry).choices)
+                return dict(self._tuned(workers, retry, to_freeze=False).choices)
             cases, known = self.cases()[0], self._recorded() | frozen_choices(self.folder)
             if all(each.data for each in self.datasets) and all(c.key in known for c in cases):
                 return {case: known[case.key] for case in cases}
@@ -236,13 +236,16 @@ class Steps:
         return {case.names: case for case in cases if case.names in names}
 
     def _freeze(self, workers: Workers, retry: bool) -> Round:
-        tuned = self._tuned(workers, retry)
+        tuned = self._tuned(workers, retry, to_freeze=True)
         with _showing(workers, "Forecasting power"):
             freeze_round(self.folder, self.vault, tuned, workers, self.in_use)
         return rounds_of(self.folder)[-1]
 
-    def _tuned(self, workers: Workers, retry: bool) -> TunedPlan:
-        """Tune what no earlier round has frozen, and put it on record."""
+    def _tuned(self, workers: Workers, retry: bool, *, to_freeze: bool) -> TunedPlan:
+        """Tune what no earlier round has frozen, and put it on record.
+
+        Only a plan `to_freeze` is rerun on shuffled labels, since any edit would undo that work.
+        """
         folder, (cases, notes) = self.folder, self.cases()
         if not cases:
             raise InputError("\n".join(["No model is left to run.", *map(str, notes)]))
@@ -255,7 +258,7 @@ class Steps:
         new = [c for c in cases if c.key not in kept or kept[c.key].constants != c.constants]
         expected = rerun_cases(cases, self._reference or cases[-1].entrant.name)
         _limit_fits(cases, expected)
-        candidates = sum(len(case.candidates) for case in expected if case in new)
+        candidates = sum(len(case.candidates) for case in expected if to_freeze)
         with _showing(workers, "Tuning"):
             now = 0 if self.settings.permutations == "auto" else self.settings.permutations
             to_come = candidates * self.settings.folds * now
@@ -268,7 +271,7 @@ class Steps:
         reference = self._reference or self._best(choices)
         with _showing(workers, "Shuffled labels"):
             usable = [case for case in rerun_cases(cases, reference) if not choices[case].error]
-            reruns = search_reruns(folder, usable, workers, retry)
+            reruns = search_reruns(folder, usable if to_freeze else [], workers, retry)
         mark, recorded = folder.ledger.trials_mark(), self._recorded()
         changed = {c.key: choice for c, choice in found.items() if recorded.get(c.key) != choice}
         if changed or mark.through > mark.after:

@@ -84,10 +84,9 @@ def search_all(
         fits = sum(count_fits([each.search for each in stored], known))
         if fits and to_come is not None:
             kept = sum(map(len, known))
-            say(
-                f"Tuning: {fits + to_come:,} fits, {to_come / (fits + to_come):.0%} of them on "
-                "shuffled labels." + (f" {kept:,} finished fits are reused." if kept else "")
-            )
+            share = f", {to_come / (fits + to_come):.0%} of them on shuffled labels" * bool(to_come)
+            reused = f" {kept:,} finished fits are reused." * bool(kept)
+            say(f"Tuning: {fits + to_come:,} fits{share}.{reused}")
 
     for each, trials in zip(
         live, run_stored(folder, stored, workers, retry, announce), strict=True
