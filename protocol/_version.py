@@ -7,5 +7,5 @@ FORMAT_VERSION = 1
 # Raised when a method is corrected. A study keeps the number that it was frozen with.
 METHODS = 3
 
-# A ledger entry that the first release would misread carries this version, and so is refused there.
+# Of the ledger's entries, which an earlier release then refuses rather than misreads.
 ENTRY_VERSION = 2

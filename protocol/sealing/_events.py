@@ -182,11 +182,6 @@ class Entry(Fields):
     private_files: Digests = {}
     trials: TrialsMark | None = None
 
-    @property
-    def is_new(self) -> bool:
-        """Whether it holds what the first release would misread."""
-        return False
-
 
 class Create(Entry):
     """Without `by_syntax`, the study's digests of code are of its bytes."""
@@ -213,10 +208,6 @@ class Seal(Entry):
     test_groups: int | None = None
     citation: str | None = None
     notes: list[Remark] = []
-
-    @property
-    def is_new(self) -> bool:
-        return "name" in self.design
 
 
 class Tune(Entry):
@@ -247,10 +238,6 @@ class Freeze(Entry):
     methods: int = 1
     watched: list[str] = []
 
-    @property
-    def is_new(self) -> bool:
-        return bool(self.watched)
-
 
 class Open(Entry):
     """`first_look` is the round in which each dataset was first opened; 0 if that was elsewhere.
@@ -280,10 +267,6 @@ class Outcome(Entry):
     notes: list[Note] = []
     other_fits: int = 0
     refitted: list[str] = []
-
-    @property
-    def is_new(self) -> bool:
-        return bool(self.other_fits)
 
 
 class Describe(Entry):

@@ -110,7 +110,7 @@ class Ledger:
         if self._head_length != len(self.entries):
             self._write_head()
         stamp: dict[str, object] = {
-            "format_version": ENTRY_VERSION if entry.is_new else FORMAT_VERSION,
+            "format_version": ENTRY_VERSION,
             "event": entry.event,
             "time": datetime.now(UTC).isoformat(timespec="seconds"),
             "round": 1 + sum(each.event == "reopen" for each in (*self.entries, entry)),
