@@ -105,7 +105,13 @@ def test_stored_studies_replay_and_add_nothing_to_their_record(tmp_path):
     expected, before = reports(unpack(tmp_path)), heads(tmp_path)
     for path in tmp_path.glob("*.json"):
         path.unlink()
-    assert list(differences(expected, run(tmp_path))) == []
+    found, told = run(tmp_path), set()
+    for name, report in found.items():
+        kept = [note for note in report["notes"] if note["code"] != "method-corrected"]
+        told |= {name} if kept != report["notes"] else set()
+        report["notes"] = kept
+    assert list(differences(expected, found)) == []
+    assert told == {row.partition("/")[0] for row in CORRECTED} - {"holdout"}
     assert heads(tmp_path) == before
 
 

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Iterator
 
+import pandas as pd
+
 from protocol.core._notes import Note
 from protocol.sealing import Folder, Sealed, canonical
 from protocol.study.record._rounds import Round, watched
 
 # Yields what would now be otherwise, with the dataset and the model that it is about.
-Correction = Callable[[Folder, Round], Iterator[tuple[str, str | None, str | None]]]
+Corrected = Iterator[tuple[str, str | None, str | None]]
+Correction = Callable[[Folder, Round], Corrected]
 
 
-def _status(folder: Folder, each: Round) -> Iterator[tuple[str, str | None, str | None]]:
+def _status(folder: Folder, each: Round) -> Corrected:
     if each.results and any(note.code == "opened-with-other-fits" for note in each.results.notes):
         yield "Other predictions under the same receipt now make a study exploratory.", None, None
     for choice in watched(folder, each.number, [cell.choice for cell in each.cells]):
@@ -18,7 +21,7 @@ def _status(folder: Folder, each: Round) -> Iterator[tuple[str, str | None, str 
         yield f"{text} makes a study exploratory.", choice.dataset, choice.model
 
 
-def _searches(folder: Folder, each: Round) -> Iterator[tuple[str, str | None, str | None]]:
+def _searches(folder: Folder, each: Round) -> Corrected:
     sealed = Sealed.all_in(folder)
     for dataset, model in (cell.names for cell in each.cells):
         record, classes = each.frozen.plan.models[model], sealed[dataset].entry.classes
@@ -37,8 +40,33 @@ def _searches(folder: Folder, each: Round) -> Iterator[tuple[str, str | None, st
             yield f'{text} "{classes[-1]}", as the report does.', dataset, model
 
 
+def _statistics(folder: Folder, each: Round) -> Corrected:
+    if not each.results:
+        return
+    stored, sealed = folder.read_json(each.results.tables), Sealed.all_in(folder)
+    scores, chance, pairs = (
+        pd.DataFrame(**stored["frames"][name])
+        for name in ("scores", "randomization", "comparisons")
+    )
+    if any(str(method).startswith("seeds") for method in scores["method"]):
+        yield "Tests over seeds now decide more with few seeds, and err less with many.", None, None
+    for name in (name for name in scores["dataset"].unique() if sealed[name].entry.ordered):
+        text = "It takes rows in order as independent, so its intervals may be too narrow and its"
+        yield f"{text} verdicts false.", name, None
+    for name in chance["dataset"][chance["chance_method"] == "shuffled within groups"].unique():
+        yield "Its test against chance ignores what a model gains between groups.", name, None
+    for note in stored["notes"]:
+        if note["code"] == "no-interval" and "occurs in only one" in note["message"]:
+            yield "One rare class among many no longer costs the interval.", note["dataset"], None
+    sizes = pairs.assign(size=pairs["difference"].astype(float).abs().round(7)).query("size > 0")
+    if sizes[sizes["current"].astype(bool)].duplicated(["model", "versus", "size"]).any():
+        yield "Wilcoxon's p across datasets now allows for tied differences.", None, None
+    if each.open and any(note.code == "same-data-twice" for note in each.open.notes):
+        yield "Datasets that share rows now get no verdict across datasets.", None, None
+
+
 # Each with the first version of the methods that has it.
-_CORRECTIONS: tuple[tuple[int, Correction], ...] = ((2, _status), (2, _searches))
+_CORRECTIONS: tuple[tuple[int, Correction], ...] = ((2, _status), (2, _searches), (3, _statistics))
 
 
 def correction_notes(folder: Folder, each: Round) -> Iterator[Note]:
