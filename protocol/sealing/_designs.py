@@ -78,6 +78,11 @@ class Design:
         """n_test / n_train, if the outer splits are not those of k-fold cross-validation."""
         return None
 
+    @property
+    def blocks(self) -> int:
+        """In how many steps the withheld rows are predicted, each by a fit of its own."""
+        return 1
+
     def require(self, feature: str) -> None:
         """Refuse a feature of a study that this design cannot have."""
         if feature not in self.takes:
@@ -157,8 +162,12 @@ class Progressive(Design):
     takes = ("`order`", "a passphrase")
     because = "fits each model again for every block of test rows"
 
+    @property
+    def blocks(self) -> int:
+        return BLOCKS - int(np.clip(round(BLOCKS * (1 - self.test_size)), 1, BLOCKS - 1))
+
     def _stages(self, sample: Sample, order: NDArray[Any] | None) -> Index:
-        development = int(np.clip(round(BLOCKS * (1 - self.test_size)), 1, BLOCKS - 1))
+        development = BLOCKS - self.blocks
         if order is not None:
             blocks = time_blocks(order, [cut / BLOCKS for cut in range(1, BLOCKS)])
             return np.maximum(blocks - development + 1, 0)

@@ -58,8 +58,11 @@ def _cell(case: Case, choice: Choice, tables: list[pd.DataFrame]) -> Cell:
 
 
 def _outlook(data: Data, seeds: int) -> Outlook:
-    entry = data.sealed.entry
-    return Outlook(entry.test_rows, entry.test_groups, folds=len(data.splits), seeds=seeds)
+    entry, design, folds = data.sealed.entry, data.sealed.design, len(data.splits)
+    repeats = len({design.marks(part).get("repeat") for part in range(folds)} - {None}) or None
+    return Outlook(
+        entry.test_rows, entry.test_groups, design.blocks, folds, repeats, design.overlap, seeds
+    )
 
 
 def power_notes(power: pd.DataFrame | None, metric: str) -> Iterator[Note]:

@@ -15,6 +15,8 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import ExtraTreeClassifier
 
 from protocol import Dataset, InputError, Results, SealedError, Study
+from protocol.sealing import Folder
+from protocol.sealing._events import Freeze
 from tests.study.steps.test_accidents import command
 from tests.study.toys import SEEN, Cut, assert_same_results, codes, frame, rows, study_of
 
@@ -218,6 +220,19 @@ def test_a_design_works_with_every_part_of_a_study(tmp_path, design):
     revised.reopen("one more")
     assert revised.run().comparisons.status.tolist() == ["confirmatory", "exploratory"]
     assert command("verify", tmp_path).exit_code == 0
+
+
+def test_the_forecast_allows_for_the_design(tmp_path, capsys):
+    detectable = {}
+    for design in ("holdout", "progressive", "repeated-cv", "nested-cv"):
+        models = {"bayes": GaussianNB(), "tree": ExtraTreeClassifier()}
+        data = [Dataset(X[:, 1:], y)]
+        study_of(tmp_path / design, models, data, design=design, metric="roc_auc").freeze()
+        assert ('"progressive" would' in capsys.readouterr().err) == (design == "holdout")
+        (frozen,) = Folder(tmp_path / design).ledger.find(Freeze)
+        detectable[design] = pd.DataFrame(**frozen.forecast).detectable[0]
+    assert detectable["repeated-cv"] < detectable["nested-cv"] < detectable["holdout"]
+    assert detectable["progressive"] < 0.7 * detectable["holdout"]
 
 
 def test_the_deployed_progressive_model_is_the_one_of_the_first_block(tmp_path):
