@@ -70,6 +70,12 @@ def run(
             metavar="NAME", help="For data files: classic, or efficient for more verdicts."
         ),
     ] = None,
+    search: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="For data files: full, race to drop losers early, or tpe."
+        ),
+    ] = None,
 ) -> None:
     """Seal, tune, open and report; resumes where it stopped.
 
@@ -79,11 +85,13 @@ def run(
     from protocol.study.plan._file import Plan
     from protocol.study.steps._order import Steps
 
+    given = {"preset": preset, "search": search}
+    settings = {key: value for key, value in given.items() if value is not None}
     if not any(source.lower().endswith(".toml") for source in sources):
-        plan = Plan.of_data(sources, target, model or [], preset)
-    elif len(sources) > 1 or target or model or preset:
+        plan = Plan.of_data(sources, target, model or [], settings)
+    elif len(sources) > 1 or target or model or settings:
         raise InputError(
-            "A plan stands alone. Put the data, the target, the models and the preset into it."
+            "A plan stands alone. Put the data, the target, the models and the settings into it."
         )
     else:
         plan = Plan.read(Path(sources[0]))

@@ -21,6 +21,8 @@ class Purpose(IntEnum):
     BLOCKS = 7
     REPEATS = 8
     OUTER_SEEDS = 9
+    SAMPLER = 20
+    RACE_ROWS = 21
 
 
 def random_stream(seed: int, purpose: Purpose, *key: int) -> np.random.RandomState:

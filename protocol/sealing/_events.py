@@ -51,6 +51,7 @@ class SearchOwner(Fields):
     outer_fold: int | None = None
     sign: int = 1
     place: int = 0
+    strategy: str = "full"
 
 
 class Chosen(Fields):

@@ -1,7 +1,7 @@
 """Fit and score candidates on the rows that are given; it knows of no vault and no ledger.
 
-Searches and final fits are cut into tasks (`_trials`, `_fits`). `execution` runs them, and
-`sharing` does once what several of them have in common.
+Searches and final fits are cut into tasks (`_trials`, `_fits`), of which `strategies` choose.
+`execution` runs them, and `sharing` does once what several of them have in common.
 """
 
 from protocol.search._baselines import BASELINES, baseline, baseline_limit, check_baseline
@@ -13,10 +13,13 @@ from protocol.search._scoring import MetricScorer, scorer_for
 from protocol.search._spaces import candidates, most_candidates, on_edge, space_text, value_range
 from protocol.search._task import Result, error_text, is_passing
 from protocol.search._traits import uses_seed
-from protocol.search._trials import Search, Trial, best, count_fits, run_searches
+from protocol.search._trial_spaces import Proposal, check_optuna, replay
+from protocol.search._trials import Search, Strategy, Trial, best, full, run_searches
 from protocol.search.execution._packing import Packer
 from protocol.search.execution._row_files import parked
 from protocol.search.execution._workers import Workers
+from protocol.search.strategies._race import Race, enough_folds
+from protocol.search.strategies._tpe import Tpe, as_function, has_choice
 
 __all__ = [
     "BASELINES",
@@ -26,25 +29,34 @@ __all__ = [
     "Model",
     "Packer",
     "Params",
+    "Proposal",
+    "Race",
     "Result",
     "Rows",
     "Search",
+    "Strategy",
+    "Tpe",
     "Trial",
     "Workers",
+    "as_function",
     "baseline",
     "baseline_limit",
     "best",
     "candidates",
     "check_baseline",
+    "check_optuna",
+    "enough_folds",
     "error_text",
-    "count_fits",
+    "full",
     "fitted_model",
+    "has_choice",
     "is_passing",
     "kernel_problems",
     "model_problems",
     "most_candidates",
     "on_edge",
     "parked",
+    "replay",
     "run_fits",
     "run_searches",
     "scorer_for",

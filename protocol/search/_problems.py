@@ -1,6 +1,7 @@
 """Everything that can be found wrong with a model before it is fitted."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,11 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from protocol.core._metrics import METRICS
-from protocol.errors import suggestion
+from protocol.errors import InputError, suggestion
 from protocol.search._model import Model, configured
 from protocol.search._spaces import grids, is_distribution
 from protocol.search._traits import is_pairwise
+from protocol.search._trial_spaces import sampled_grids
 
 _MOST_VALUES = 1_000_000
 _METHODS = {
@@ -27,10 +29,15 @@ def model_problems(
 ) -> list[str]:
     """List the problems of a model's estimator and space, each as a sentence or two."""
     problems = list(_estimator_problems(model.estimator))
+    if not problems and callable(model.space):
+        try:
+            model = replace(model, space=sampled_grids(model.space))
+        except InputError as error:
+            problems.append(str(error))
     if not problems:
         problems = list(_space_problems(model, seeds_allowed))
         problems += _method_problems(model, metrics, space_is_sound=not problems)
-    return [f'Model "{model.name}": {problem}' for problem in problems]
+    return [f'Model "{model.name}": {problem}' for problem in dict.fromkeys(problems)]
 
 
 def kernel_problems(model: Model, X: Any) -> list[str]:

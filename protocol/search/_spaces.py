@@ -12,6 +12,7 @@ from sklearn.model_selection import ParameterGrid
 
 from protocol.errors import InputError
 from protocol.search._model import Model, Params
+from protocol.search._trial_spaces import TrialSpace, survey
 from protocol.search.sharing._tokens import token
 
 # A space that gives this many repeats in a row, times the candidates so far, has run out.
@@ -73,6 +74,8 @@ def is_distribution(values: Any) -> bool:
 
 def most_candidates(space: Any, budget: int | None) -> float:
     """Bound the number of candidates without listing them."""
+    if callable(space):
+        return budget or math.inf
     sizes = (
         math.prod(math.inf if is_distribution(values) else len(values) for values in part.values())
         for part in grids(space)
@@ -82,6 +85,11 @@ def most_candidates(space: Any, budget: int | None) -> float:
 
 def candidates(model: Model, budget: int | None, seed: int) -> list[Params]:
     """List at most `budget` distinct candidates. A larger budget gives these and more."""
+    if callable(model.space):
+        raise InputError(
+            "A space that is a function of an Optuna trial is searched by a Study: give it to "
+            "study.add(name, estimator, space). Here, give lists or SciPy distributions."
+        )
     parts = grids(model.space)
     drawn = [key for part in parts for key, values in part.items() if is_distribution(values)]
     if drawn and budget is None:
@@ -140,7 +148,8 @@ def _distinct(stream: Iterable[Params], budget: int | None) -> list[Params]:
     return list(found.values())
 
 
-def _is_number(value: Any) -> bool:
+def is_number(value: Any) -> bool:
+    """Tell a number from any other value, and from True and False."""
     return isinstance(value, Real) and not isinstance(value, bool)
 
 
@@ -163,8 +172,8 @@ def _value_text(value: Any) -> str:
 def _values_text(values: Any, sort: bool) -> str:
     if not is_distribution(values):
         if sort:
-            numbers = sorted(each for each in values if _is_number(each))
-            values = [*(each for each in values if not _is_number(each)), *numbers]
+            numbers = sorted(each for each in values if is_number(each))
+            values = [*(each for each in values if not is_number(each)), *numbers]
             if len(numbers) == len(values) and len(numbers) > 12:
                 low, high = _value_text(values[0]), _value_text(values[-1])
                 return f"{len(values)} values from {low} to {high}"
@@ -181,6 +190,8 @@ def _values_text(values: Any, sort: bool) -> str:
 
 def space_text(model: Model) -> dict[str, str]:
     """Describe the values of each parameter in words."""
+    if callable(model.space):
+        return _suggestions_text(model.space)
     texts: dict[str, dict[str, None]] = {}
     for part in grids(model.space):
         for key, values in part.items():
@@ -188,10 +199,41 @@ def space_text(model: Model) -> dict[str, str]:
     return {key: "; ".join(each) for key, each in texts.items()}
 
 
+def _suggestions_text(space: TrialSpace) -> dict[str, str]:
+    """Describe what a function suggests, under its own names, as far as a survey shows it."""
+    found, texts = survey(space), {}
+    for name in dict.fromkeys(name for each in found for name in each.draws):
+        given = [each.distributions[name] for each in found if name in each.draws]
+        text, step = _values_text(_suggested(given), sort=False), getattr(given[0], "step", None)
+        text += f" in steps of {step:g}" if step and repr(step) != "1" else ""
+        depends = len(given) < len(found) or any(each != given[0] for each in given)
+        texts[name] = text + (", depending on other values" if depends else "")
+    return texts
+
+
+def _suggested(given: list[Any]) -> Any:
+    """Return the list or range that covers Optuna's distributions for one name."""
+    if hasattr(first := given[0], "choices"):
+        return list(first.choices)
+    low, high = min(each.low for each in given), max(each.high for each in given)
+    return ValueRange(low, high, first.log, isinstance(low, int)) if low < high else [low]
+
+
+def _plain_ranges(space: TrialSpace) -> dict[str, Any]:
+    """Return the values of the parameters that a function sets to just what it suggests."""
+    found, ranges = survey(space), {}
+    for key in {key for each in found for key in each.params}:
+        setting = [each for each in found if key in each.params]
+        for name in setting[0].draws:
+            if all(name in each.draws and each.suggests(name, key) for each in setting):
+                ranges[key] = _suggested([each.distributions[name] for each in setting])
+    return ranges
+
+
 def _edges(values: Any, value: float) -> tuple[bool, bool]:
     """Tell whether a value is at the low end, and whether at the high end, of a range."""
     if not is_distribution(values):
-        numbers = {each for each in values if _is_number(each)}
+        numbers = {each for each in values if is_number(each)}
         if len(numbers) < 3:
             return False, False  # Two values are a choice, and either is an edge.
         unlimited = any(each is None for each in values)
@@ -208,10 +250,10 @@ def _edges(values: Any, value: float) -> tuple[bool, bool]:
 
 def on_edge(model: Model, params: Params) -> list[str]:
     """Name the parameters whose chosen value is at an end of a range that could be widened."""
-    found = []
+    found, space = [], _plain_ranges(model.space) if callable(model.space) else model.space
     for key, value in params.items():
-        ranges = [part[key] for part in grids(model.space) if key in part]
-        if not ranges or not _is_number(value):
+        ranges = [part[key] for part in grids(space) if key in part]
+        if not ranges or not is_number(value):
             continue
         if not any(map(is_distribution, ranges)):
             ranges = [list(itertools.chain(*ranges))]
@@ -228,4 +270,4 @@ def on_edge(model: Model, params: Params) -> list[str]:
 def _ends(values: Any) -> list[float]:
     if is_distribution(values):
         return list(values.support()) if hasattr(values, "support") else []
-    return list(filter(_is_number, values))
+    return list(filter(is_number, values))

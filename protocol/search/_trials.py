@@ -1,8 +1,9 @@
-"""Searches: every candidate and seed on every fold, and the choice among them."""
+"""Searches: the one loop that runs what a strategy asks for, and the choice among the trials."""
 
+import itertools
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -20,21 +21,46 @@ from protocol.search.sharing._tokens import token
 
 
 @dataclass(frozen=True, eq=False)
+class Round:
+    """Candidates to score on some folds, and about how many trials will follow `later`.
+
+    `folds` go by their numbers. Those below 0 are a strategy's own, and are in no result.
+    """
+
+    candidates: Sequence[int]
+    folds: Mapping[int, tuple[Any, Any]]
+    later: int = 0
+
+
+# A candidate's mean score over some folds of earlier rounds; NaN if it failed on any.
+Scores = Callable[[int, Iterable[int]], float]
+# All that strategies differ in. It is asked for its next round when the last one is scored.
+Strategy = Callable[["Search", Scores], Iterator[Round]]
+
+
+def full(search: "Search", scores: Scores) -> Iterator[Round]:
+    """Score every candidate on every fold."""
+    yield Round(range(len(search.candidates)), dict(enumerate(search.folds)))
+
+
+@dataclass(frozen=True, eq=False)
 class Search:
     """Candidates to score on `folds`, which are pairs of positions in `rows` and in `y`.
 
     A seed sets every `random_state` and the global generators. The seed None leaves the
-    estimator as it is, and then `stream` seeds the global generators.
+    estimator as it is, and then `stream` seeds the global generators. A `strategy` may add to
+    the `candidates`.
     """
 
     rows: Rows
     y: Any
     folds: Sequence[tuple[Any, Any]]
     model: Model
-    candidates: Sequence[Params]
+    candidates: list[Params]
     seeds: Sequence[int | None]
     scorer: Any
     stream: int = 0
+    strategy: Strategy = field(default=full, kw_only=True)
     given: FitParams = NO_PARAMS
 
 
@@ -52,44 +78,26 @@ class Trial:
 
 
 Place = tuple[int, int | None, int]
-Known = Sequence[Sequence[Trial]] | None
-
-
-def _places(search: Search) -> Iterator[Place]:
-    for candidate in range(len(search.candidates)):
-        for seed in dict.fromkeys(search.seeds):
-            for fold in range(len(search.folds)):
-                yield candidate, seed, fold
-
-
-def _by_place(searches: Sequence[Search], known: Known) -> list[dict[Place, Trial]]:
-    return [
-        {(trial.candidate, trial.seed, trial.fold): trial for trial in trials}
-        for trials in known or [()] * len(searches)
-    ]
-
-
-def count_fits(searches: Sequence[Search], known: Known = None) -> list[int]:
-    """Count the trials that each search still has to run."""
-    return [
-        sum(place not in done for place in _places(search))
-        for search, done in zip(searches, _by_place(searches, known), strict=True)
-    ]
+# The finished trials of a candidate, by the positions of its search and of itself.
+Known = Callable[[int, int], Iterable[Trial]]
 
 
 def run_searches(
     searches: Sequence[Search],
     workers: Workers,
     *,
-    known: Known = None,
+    known: Known = lambda search, candidate: (),
+    on_start: Callable[[list[int], int], None] | None = None,
     on_trials: Callable[[list[tuple[int, Trial]]], None] | None = None,
 ) -> list[list[Trial]]:
     """Return each search's trials, by candidate, seed and fold. The `known` ones are not run.
 
-    `on_trials` gets the new trials of each task as it ends, each with the position of its search.
+    The searches take their rounds in step, so that they share the work on each fold. `on_start` is
+    told about how many trials each has still to run, and how many are reused in all. `on_trials`
+    gets the new trials of each task as it ends, each with the position of its search.
     """
-    done = _by_place(searches, known)
-    total, finished = sum(count_fits(searches, known)), 0
+    runs = [_Run(search, partial(known, index)) for index, search in enumerate(searches)]
+    total = finished = 0
 
     def deliver(index: int, served: list[list[Place]], results: dict[int, Result]) -> list[Job]:
         nonlocal finished
@@ -98,33 +106,32 @@ def run_searches(
             for number, result in results.items()
             for place in served[number]
         }
-        done[index].update(new)
+        runs[index].done.update(new)
         if on_trials:
             on_trials([(index, trial) for trial in new.values()])
         finished += len(new)
         workers.report(finished, total)
         return []
 
-    jobs = []
-    folds: dict[Hashable, Fold] = {}
-    for index, search in enumerate(searches):
-        planner, y = _Planner(search, workers.share_work), np.asarray(search.y)
-        for number, (train, valid) in enumerate(search.folds):
-            groups, served = planner.groups(number, done[index])
-            if not groups:
-                continue
-            key = (search.rows.key, id(train), id(valid))
-            if key not in folds:
-                folds[key] = make_fold(search.rows, train, search.rows, valid)
-            rows, model, report = search.rows, search.model, partial(deliver, index, served)
-            work = (folds[key], y, model, groups, search.scorer, search.stream, report)
-            jobs.append(Job(rows, rows, *work, given=search.given))
-    workers.report(0, total)
-    workers.run(jobs)
-    return [
-        [trials[place] for place in _places(search)]
-        for search, trials in zip(searches, done, strict=True)
-    ]
+    left = [run.advance() for run in runs]
+    if on_start:
+        on_start(left, sum(len(run.done) for run in runs))
+    while any(left):
+        total, jobs = finished + sum(left), []
+        folds: dict[Hashable, Fold] = {}
+        for index, (search, run) in enumerate(zip(searches, runs, strict=True)):
+            rows, y = search.rows, np.asarray(search.y)
+            for (train, valid), groups, served in run.missing(workers.share_work):
+                if (key := (rows.key, id(train), id(valid))) not in folds:
+                    folds[key] = make_fold(rows, train, rows, valid)
+                work = (folds[key], y, search.model, groups, search.scorer, search.stream)
+                jobs.append(
+                    Job(rows, rows, *work, partial(deliver, index, served), given=search.given)
+                )
+        workers.report(finished, total)
+        workers.run(jobs)
+        left = [run.advance() for run in runs]
+    return [run.trials() for run in runs]
 
 
 def _trial(place: Place, result: Result, shared_by: int) -> Trial:
@@ -132,36 +139,67 @@ def _trial(place: Place, result: Result, shared_by: int) -> Trial:
     return Trial(*place, score, result.seconds / shared_by, result.error, result.converged)
 
 
-class _Planner:
-    """Finds the trials of a search that one fit can answer together."""
+class _Run:
+    """A search under way. Its strategy sees only the trials that it asked for, of all known."""
 
-    def __init__(self, search: Search, share_work: bool) -> None:
-        self._search = search
-        seeds = list(dict.fromkeys(search.seeds))
-        self._fits: list[tuple[Hashable, int, list[int | None]]] = []
-        for candidate, params in enumerate(search.candidates):
-            family = _family(search.model, params) if share_work else None
+    def __init__(self, search: Search, known: Callable[[int], Iterable[Trial]]) -> None:
+        self._search, self._known = search, known
+        self._seeds = list(dict.fromkeys(search.seeds))
+        self._rounds, self._round = search.strategy(search, self._mean), Round((), {})
+        self.done: dict[Place, Trial] = {}
+
+    def advance(self) -> int:
+        """Go on to the next round that lacks trials, and return about how many are left in all."""
+        for now in self._rounds:
+            self._round, missing = now, 0
+            for candidate in now.candidates:
+                known = {(each.seed, each.fold): each for each in self._known(candidate)}
+                for seed, fold in itertools.product(self._seeds, now.folds):
+                    if (seed, fold) in known:
+                        self.done.setdefault((candidate, seed, fold), known[seed, fold])
+                    missing += (candidate, seed, fold) not in self.done
+            if missing:
+                return missing + now.later
+        self._round = Round((), {})
+        return 0
+
+    def missing(
+        self, share_work: bool
+    ) -> Iterator[tuple[tuple[Any, Any], list[list[Unit]], list[list[Place]]]]:
+        """Yield each fold that lacks trials, its groups of units, and the trials of each unit."""
+        fits = list(self._fits(share_work))
+        for fold, pair in self._round.folds.items():
+            groups: dict[Hashable, list[Unit]] = {}
+            served: list[list[Place]] = []
+            for key, candidate, seeds in fits:
+                places = [(candidate, seed, fold) for seed in seeds]
+                if missing := [place for place in places if place not in self.done]:
+                    unit = Unit(len(served), self._search.candidates[candidate], seeds[0])
+                    groups.setdefault(key, []).append(unit)
+                    served.append(missing)
+            if groups:
+                yield pair, list(groups.values()), served
+
+    def trials(self) -> list[Trial]:
+        order = sorted(self.done, key=lambda it: (it[0], self._seeds.index(it[1]), it[2]))
+        return [self.done[place] for place in order if place[2] >= 0]
+
+    def _fits(self, share_work: bool) -> Iterator[tuple[Hashable, int, list[int | None]]]:
+        """Yield each fit of the round with the seeds that it stands for. Equal keys share work."""
+        search, seeds = self._search, self._seeds
+        for candidate in self._round.candidates:
+            params = search.candidates[candidate]
+            shared = family(search.model, params) if share_work else None
             alike = share_work and len(seeds) > 1
             alike = alike and not uses_seed(search.model, params, row_count(search.rows.X))
             for same in [seeds] if alike else [[seed] for seed in seeds]:
-                self._fits.append(((family or candidate, same[0]), candidate, same))
+                yield (shared or candidate, same[0]), candidate, same
 
-    def groups(
-        self, fold: int, done: dict[Place, Trial]
-    ) -> tuple[list[list[Unit]], list[list[Place]]]:
-        """Return the fold's groups of units, and the trials that each unit serves."""
-        groups: dict[Hashable, list[Unit]] = {}
-        served: list[list[Place]] = []
-        for key, candidate, seeds in self._fits:
-            places = [(candidate, seed, fold) for seed in seeds]
-            if missing := [place for place in places if place not in done]:
-                unit = Unit(len(served), self._search.candidates[candidate], seeds[0])
-                groups.setdefault(key, []).append(unit)
-                served.append(missing)
-        return list(groups.values()), served
+    def _mean(self, candidate: int, folds: Iterable[int]) -> float:
+        return float(np.mean([self.done[candidate, self._seeds[0], fold].score for fold in folds]))
 
 
-def _family(model: Model, params: Params) -> Hashable:
+def family(model: Model, params: Params) -> Hashable:
     """Return what the candidates that a shortcut serves together have in common, if any does."""
     *first, last = stages(model.estimator, params)
     shortcut = shortcut_for(last.template)

@@ -74,8 +74,9 @@ class Study:
             What the tables call it.
         estimator : scikit-learn classifier
             It is copied, and the study sets every `random_state` of the copy.
-        space : dict, optional
+        space : dict or function, optional
             The estimator's own parameters, each with a list of values or a SciPy distribution.
+            A function takes an Optuna trial and returns parameters; `tpe` searches it.
         preprocess : bool
             Whether to impute, scale and encode inside each fold; False gives the raw columns.
         """
@@ -151,4 +152,4 @@ class Study:
 def _copied(space: Any) -> Any:
     if isinstance(space, Mapping):
         return {key: list(each) if isinstance(each, list) else each for key, each in space.items()}
-    return space and [_copied(part) for part in space]
+    return space if callable(space) else space and [_copied(part) for part in space]

@@ -20,7 +20,7 @@ from sklearn.random_projection import GaussianRandomProjection
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from protocol.search import Rows, Trial, Workers, best, count_fits, run_searches
+from protocol.search import Rows, Trial, Workers, best, run_searches
 from protocol.search.sharing import _steps
 from tests.search.estimators import Guesser, Moody, Step, recorded
 from tests.search.samples import blobs, run, scores, search_of
@@ -60,12 +60,18 @@ def test_known_trials_are_returned_but_not_run_and_change_no_other():
     space = {"n_estimators": [2, 4, 8], "max_depth": [2, None]}
     search = search_of(RandomForestClassifier(), space, seeds=[3, 1])
     whole = run(search)
-    known, new = whole[::3] + whole[1::5], []
+    known, new, told = whole[::3] + whole[1::5], [], []
     with Workers() as workers:
-        (again,) = run_searches([search], workers, known=[known], on_trials=new.extend)
+        (again,) = run_searches(
+            [search],
+            workers,
+            known=lambda _, candidate: [each for each in known if each.candidate == candidate],
+            on_start=lambda *counts: told.extend(counts),
+            on_trials=new.extend,
+        )
     assert scores(again) == scores(whole)
     assert {trial for _, trial in new} == set(again) - set(known)
-    assert count_fits([search], [known]) == [len(new)]
+    assert told == [[len(new)], len(set(known))]
 
 
 def test_progress_counts_up_to_all_trials():

@@ -5,6 +5,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 
 from protocol import Dataset, Study
+from protocol.report._view import View
+from protocol.report.prose._methods import methods
 
 QUICK = {"folds": 3, "budget": 3, "seeds": 3, "permutations": 0}
 SEEN = []
@@ -36,6 +38,10 @@ def study_of(path, models, datasets=None, **settings):
 
 def codes(results):
     return set(results.notes["code"])
+
+
+def methods_of(results):
+    return methods(View(results._content))
 
 
 def assert_same_results(first, second):

@@ -90,6 +90,7 @@ def _best_by_trial(view: View, canvas: Canvas, trials: Sequence[Record]) -> Iter
 
 def _fit_times(canvas: Canvas, trials: Sequence[Record]) -> Iterator[Chart]:
     timed = [row for row in trials if finite(row["seconds"]) and row["seconds"] > 0]
+    timed = [row for row in timed if _folds(row)]
     styles = canvas.line_styles(distinct(timed, "model"))
     grid = Grid(2.2, "Seconds for one fit", "Share of fits", widest=4.6)
     figures, panels = canvas.pages([("", None)] if timed else [], grid, styles)
@@ -111,4 +112,6 @@ def _fit_times(canvas: Canvas, trials: Sequence[Record]) -> Iterator[Chart]:
 
 def _folds(trial: Record) -> int:
     scores = trial.get("fold_scores")
+    if scores is not None and trial.get("dropped"):
+        return sum(map(finite, scores))
     return 1 if scores is None else max(len(scores), 1)

@@ -1,7 +1,7 @@
 """The methods paragraph. It says only what the record holds."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from protocol.report._content import Record, distinct, grouped, records
 from protocol.report._view import View, failed
@@ -23,6 +23,7 @@ _SPLITS = {
     "tuned on the first blocks, and each later block was predicted by the frozen models, fitted "
     "on all the blocks before it",
 }
+_TPE = "Optuna's tree-structured Parzen estimator (TPE)"
 
 
 def methods(view: View) -> str:
@@ -89,6 +90,7 @@ def _search(view: View) -> str:
             f"{view.scale.name} on the same {view.settings['folds']} validation folds, with at "
             f"most {counted(view.settings['budget'], 'trial')} for each model and dataset."
         )
+        parts += _strategies(view, inside)
     if beyond := _beyond_budget(view):
         parts.append(f"Counting every edit and round, the trials reached {listed(beyond)}.")
     if prepared := [model["name"] for model in inside if model.get("preprocess")]:
@@ -97,6 +99,25 @@ def _search(view: View) -> str:
     if outside:
         parts.append(f"The record does not cover the training of {listed(outside)}.")
     return sentences(*parts)
+
+
+def _strategies(view: View, models: Sequence[Record]) -> Iterator[str]:
+    if view.settings.get("search") == "race":
+        yield (
+            "The candidates were raced: those that share a fit went together, and the worse half "
+            "was dropped after the first fold and again after the second; on large data these two "
+            "rounds may train on a part of the rows. Dropped candidates count as trials."
+        )
+        if large := distinct(view.noted("folds-not-needed"), "dataset"):
+            yield (
+                f"On {listed(large)}, validation used only as many of the folds as hold 10,000 "
+                "rows or groups, with 500 rows of each class."
+            )
+    if view.settings.get("search") == "tpe":
+        yield f"Where a space held more candidates than that, they were proposed by {_TPE}."
+    elif own := [model["name"] for model in models if model.get("search") == "tpe"]:
+        raced = ", and were not raced" if view.settings.get("search") == "race" else ""
+        yield f"The candidates of {listed(own)} were proposed by {_TPE}{raced}."
 
 
 def _beyond_budget(view: View) -> list[str]:

@@ -10,11 +10,23 @@ from protocol._version import __version__
 from protocol.core._notes import Note
 from protocol.sealing import canonical, digest
 from protocol.sealing._events import Json
-from protocol.search import Model, Params, candidates, space_text
+from protocol.search import (
+    Model,
+    Params,
+    Proposal,
+    as_function,
+    candidates,
+    has_choice,
+    most_candidates,
+    replay,
+    space_text,
+)
+from protocol.search.sharing._tokens import token
 from protocol.study.identity._identity import Identity, identify
 from protocol.study.identity._reader import describe
 from protocol.study.plan._entrants import Entrant
 from protocol.study.plan._outer_splits import Data, OuterSplit
+from protocol.study.record._trials import DRAWS
 
 _TUNING_KEYS = {"seed", "budget", "seeds", "select_seed", "threshold"}
 
@@ -45,6 +57,7 @@ class Case:
         """Stands for everything that the tuned model depends on."""
         settings, entrant = self.data.settings, self.entrant
         tuning = [settings.model_dump(include=_TUNING_KEYS), *self._scoring]
+        tuning += [] if settings.search == "full" else [settings.search]
         return digest([self.data.sealed.key, entrant.name, entrant.record, tuning, settings.needs])
 
     @cached_property
@@ -59,19 +72,41 @@ class Case:
         return identity.constants if identity else None
 
     @cached_property
+    def strategy(self) -> str:
+        """The study's, unless the space is a function or leaves `tpe` nothing to choose."""
+        assert self.model
+        settings = self.data.settings
+        if callable(self.model.space):
+            return "tpe"
+        is_whole = settings.search == "tpe" and not has_choice(self.model, settings.budget)
+        return "full" if is_whole else settings.search
+
+    @property
+    def most_candidates(self) -> int:
+        """A bound on the candidates of one search."""
+        assert self.model
+        return int(most_candidates(self.model.space, self.data.settings.budget))
+
+    @cached_property
     def candidates(self) -> dict[str, Params]:
-        """The candidates within the budget, by the JSON of their parameters."""
+        """The candidates within the budget, by their JSON. With `tpe` none is known beforehand."""
         assert self.model and self.identity
         settings = self.data.settings
+        if self.strategy == "tpe":
+            return {}
         return by_description(candidates(self.model, settings.budget, settings.seed), self.identity)
 
     def search_key(self, split: OuterSplit) -> str:
         """Return the key that its trials on an outer split are stored by."""
         loaded = digest([self.identity and self.identity.loaded, sklearn.__version__, __version__])
-        return digest([split.key, self.entrant.name, self.definition, loaded, self._scoring])[:32]
+        parts = [split.key, self.entrant.name, self.definition, loaded, self._scoring]
+        parts += [] if self.strategy == "full" else [self.strategy, self.data.settings.search]
+        return digest(parts)[:32]
 
     def restore(self, described: Json) -> Params:
         """Return the parameters that a stored description stands for."""
+        if self.model and DRAWS in described:
+            return replay(as_function(self.model.space), described[DRAWS])
         if (found := self.candidates.get(canonical(described))) is not None:
             return found
         if "#" in described:
@@ -109,6 +144,7 @@ def described(entrant: Entrant, cases: Iterable[Case]) -> Json:
     for case in cases:
         if case.entrant is entrant and case.model and case.identity:
             found["class"] = found["class"] or case.identity.record["class"]
+            found |= {"search": "tpe"} if callable(case.model.space) else {}
             for key, text in space_text(case.model).items():
                 texts.setdefault(key, {}).setdefault(text, case.data.name)
     for key, datasets in texts.items():
@@ -129,6 +165,13 @@ def by_description(found: Sequence[Params], of: Identity) -> dict[str, Params]:
             for place, (text, record) in enumerate(zip(texts, records, strict=True))
         ]
     return dict(zip(keys, found, strict=True))
+
+
+def proposal_text(proposal: Proposal) -> str:
+    """Return a candidate's JSON. Unless that holds its very values, it has its draws too."""
+    text = describe(proposal.params)
+    is_plain = token(text) == token(proposal.params)
+    return canonical(text if is_plain else text | {DRAWS: proposal.draws})
 
 
 def seed_selected(among: int) -> str:

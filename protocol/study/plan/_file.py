@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import UnionType
 from typing import Any
 
 from protocol.data import decode_text, is_file_source
@@ -21,7 +22,7 @@ from protocol.study.plan._entrants import (
     name_problems,
     own_model_problems,
 )
-from protocol.study.plan._importing import make_estimator
+from protocol.study.plan._importing import find_space, make_estimator
 from protocol.study.plan._settings import Settings
 from protocol.study.plan._submissions import Submission
 
@@ -55,7 +56,7 @@ class Plan:
 
     @classmethod
     def of_data(
-        cls, sources: Sequence[str], target: str | None, models: Sequence[str], preset: str | None
+        cls, sources: Sequence[str], target: str | None, models: Sequence[str], settings: Json
     ) -> "Plan":
         """Return the plan that compares some `FILE.py:Class` with all baselines on some data."""
         datasets = [
@@ -65,9 +66,7 @@ class Plan:
         names = [model.rpartition(":")[2] for model in models]
         names = list(models) if len(set(names)) < len(names) else names
         tables = {name: {"estimator": model} for name, model in zip(names, models, strict=True)}
-        return cls(
-            {"study": {"preset": preset} if preset else {}, "datasets": datasets, "models": tables}
-        )
+        return cls({"study": settings, "datasets": datasets, "models": tables})
 
     def checked(self, folder: Folder) -> tuple[Settings, list[Planned], dict[str, Entrant]]:
         """Return the parts of the plan, or refuse it with all its problems."""
@@ -133,7 +132,7 @@ class Plan:
             if "predictions" in keys:
                 return Submission.read(name, self._path(keys["predictions"]), datasets)
             params = {key: _value(each) for key, each in keys.get("params", {}).items()}
-            space, faults = _space(keys.get("space", {}))
+            space, faults = _space(keys.get("space", {}), self.base)
             problems += [f'Model "{name}": {fault}' for fault in faults]
             estimator, faults = make_estimator(keys["estimator"], params, self.base)
             problems += [f'Model "{name}": {fault}' for fault in faults]
@@ -149,8 +148,13 @@ def _key_problems(keys: object) -> Iterator[str]:
     if not isinstance(keys, dict):
         yield 'it must be a table with `estimator = "module:Class"`.'
         return
-    kinds = {"params": dict, "space": dict, "preprocess": bool}
-    words = {dict: "a table", bool: "true or false", str: "text in quotes"}
+    kinds: dict[str, type | UnionType] = {"params": dict, "space": dict | str, "preprocess": bool}
+    words: dict[type | UnionType, str] = {
+        dict: "a table",
+        bool: "true or false",
+        str: "text in quotes",
+    }
+    words |= {dict | str: 'a table, or a function of an Optuna trial such as "file.py:space"'}
     for key, value in keys.items():
         if key not in _MODEL_KEYS:
             yield f'"{key}" is no key of a model. {suggestion(key, _MODEL_KEYS)}'
@@ -162,7 +166,9 @@ def _key_problems(keys: object) -> Iterator[str]:
         yield 'it must have `estimator = "module:Class"`, or `predictions = "file.csv"`.'
 
 
-def _space(written: Json) -> tuple[Json, list[str]]:
+def _space(written: Json | str, base: Path) -> tuple[object, list[str]]:
+    if isinstance(written, str):
+        return find_space(written, base), []
     space, problems = {}, []
     for key, values in written.items():
         if not isinstance(values, dict):

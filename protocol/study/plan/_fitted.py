@@ -192,4 +192,4 @@ class Fitted(Entrant):
             return key in own or (owner.model in kinds and key not in self.in_use)
 
         spent = efforts(folder, counted).values()
-        return sum(len(each.tried) for each in spent), sum(each.seconds for each in spent)
+        return sum(each.trials for each in spent), sum(each.seconds for each in spent)

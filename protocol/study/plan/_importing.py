@@ -40,6 +40,15 @@ def make_estimator(named: str, params: Params, base: Path) -> tuple[Any, list[st
     ]
 
 
+def find_space(named: str, base: Path) -> object:
+    """Return the function of an Optuna trial, or any other space, that a plan names."""
+    if ":" not in named:
+        raise InputError(
+            f'`space` must be a table, or name a function as "file.py:space", not "{named}".'
+        )
+    return _find(named, base)
+
+
 def _accepted(maker: Any) -> list[str] | None:
     """Return the keywords that a callable takes, or None if it takes any."""
     try:

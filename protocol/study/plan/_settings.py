@@ -9,6 +9,7 @@ from protocol.analysis import plan_pairs
 from protocol.core._options import Options, Positive, Share
 from protocol.core._thresholds import Rule, checked_rule
 from protocol.errors import InputError, suggestion
+from protocol.search import check_optuna
 from protocol.study._limits import BUDGET, PERMUTATIONS, SEEDS, TIMEOUT
 
 _LIMITS = {"seeds": SEEDS, "permutations": PERMUTATIONS, "budget": BUDGET, "timeout": TIMEOUT}
@@ -16,7 +17,12 @@ _LIMITS = {"seeds": SEEDS, "permutations": PERMUTATIONS, "budget": BUDGET, "time
 
 _PRESETS: dict[str, dict[str, object]] = {
     "classic": {},
-    "efficient": {"design": "auto", "correction": "discrete-holm", "permutations": "auto"},
+    "efficient": {
+        "design": "auto",
+        "correction": "discrete-holm",
+        "permutations": "auto",
+        "search": "race",
+    },
 }
 _BY_DESIGN: dict[str, dict[str, object]] = {
     "progressive": {"test_size": 0.7, "seeds": 3},
@@ -24,6 +30,7 @@ _BY_DESIGN: dict[str, dict[str, object]] = {
     "splits": {"seeds": 1},
 }
 _DESIGN_KEYS = ("test_size", "outer_folds", "seeds")
+_LATER = ("repeats", "search")
 _MOST_RERUNS = 20
 
 
@@ -61,6 +68,7 @@ class Settings(Options):
     threshold: Annotated[Rule | None, BeforeValidator(checked_rule)] = None
     timeout: Positive | None = None
     repeats: Annotated[int, Field(ge=1)] = 3
+    search: Literal["full", "race", "tpe"] = "full"
     preset: Literal["classic", "efficient"] = "classic"
 
     _written: frozenset[str] = frozenset(_DESIGN_KEYS)
@@ -75,6 +83,11 @@ class Settings(Options):
             try:
                 value = getattr(settings, key)
                 limit.check(0 if value in (None, "auto") else value, f"{key} = {value}")
+            except InputError as error:
+                problems.append(str(error))
+        if settings.search == "tpe":
+            try:
+                check_optuna('search = "tpe"')
             except InputError as error:
                 problems.append(str(error))
         return settings, problems
@@ -101,7 +114,7 @@ class Settings(Options):
 
         A key that the first release did not know is left out at its default, which keeps receipts.
         """
-        later = {"repeats"} if self.repeats == Settings.model_fields["repeats"].default else set()
+        later = (key for key in _LATER if getattr(self, key) == Settings.model_fields[key].default)
         return self.model_dump(exclude={"timeout", "preset", *later})
 
     @property

@@ -13,16 +13,25 @@ from protocol.sealing._events import Json, SearchOwner, Tune, Tuned
 
 TRIAL_COLUMNS = (
     *("dataset", "model", "outer_fold", "trial", "seed", "params"),
-    *("fold_scores", "score", "seconds", "error", "current", "version"),
+    *("fold_scores", "score", "seconds", "error", "current", "version", "dropped"),
 )
+
+
+# In a candidate's JSON: what Optuna drew, from which values that are no JSON are made again.
+DRAWS = "#draws"
 
 
 @dataclass
 class Effort:
-    """The distinct candidates that were tried, and the time of all their fits."""
+    """The distinct candidates that were tried on each outer split, and the time of all fits."""
 
-    tried: set[tuple[str, str]] = field(default_factory=set)
+    tried: dict[int | None, set[tuple[str, str]]] = field(default_factory=lambda: defaultdict(set))
     seconds: float = 0.0
+
+    @property
+    def trials(self) -> int:
+        """The most on any outer split. Each has the whole budget, and `tpe` spends it otherwise."""
+        return max(map(len, self.tried.values()))
 
 
 def trial_table(
@@ -36,9 +45,9 @@ def trial_table(
         if trial.search in searches and (only is None or trial.search in only):
             places.setdefault((trial.search, trial.params), trial.candidate)
             folds[trial.search, trial.params, trial.seed][trial.fold] = trial
-    versions = versions_by_search(searches)
+    versions, unfinished = versions_by_search(searches), _unfinished(folder, through)
     order = {key: place for place, key in enumerate(searches)}
-    numbers: dict[tuple[str, str], dict[tuple[str, str], int]] = defaultdict(dict)
+    numbers: dict[tuple[str, str, int | None], dict[tuple[str, str], int]] = defaultdict(dict)
     rows = []
     for key, params, seed in sorted(
         folds, key=lambda k: (order[k[0]], places[k[:2]], k[1], k[2] or 0)
@@ -47,18 +56,36 @@ def trial_table(
         raw = [done[fold].score if fold in done else None for fold in range(owner.folds)]
         scores = owner.sign * np.array(raw, float)
         cell = owner.dataset, current.get(key, owner.model)
-        seen = numbers[cell]
-        error = next((done[fold].error for fold in sorted(done) if done[fold].error), None)
+        seen = numbers[*cell, owner.outer_fold]
+        whole = [done[fold] for fold in range(owner.folds) if fold in done]
+        error = next((trial.error for trial in whole if trial.error), None)
+        ended = owner.strategy == "race" and key not in unfinished and not error
         rows.append(
             (
                 *(*cell, owner.outer_fold),
                 seen.setdefault((owner.definition, params), len(seen) + 1),
-                *(seed, json.loads(params), scores.tolist(), scores.mean()),
+                *(seed, _shown(json.loads(params)), scores.tolist(), scores.mean()),
                 sum(trial.seconds for trial in done.values()),
                 *(error and reveal(error), key in current, versions[key]),
+                ended and len(whole) < owner.folds,
             )
         )
     return pd.DataFrame(rows, columns=TRIAL_COLUMNS)
+
+
+def _unfinished(folder: Folder, through: int) -> set[str]:
+    """Return the searches that have run since a tuning last came to its end with them."""
+    ledger = folder.ledger
+    ends = {
+        key: entry.trials.through
+        for entry in ledger.find(Tuned)
+        if entry.trials
+        for choice in entry.choices.values()
+        for key in choice.searches
+    }
+    last = max(ends.values(), default=0)
+    later = {trial.search for trial in ledger.trials(last, through)}
+    return later | (recorded_searches(folder).keys() - ends.keys())
 
 
 def trials_so_far(folder: Folder, current: Mapping[str, str]) -> pd.DataFrame:
@@ -99,7 +126,7 @@ def efforts(
     for trial in folder.ledger.trials():
         if owner := searches.get(trial.search):
             effort = spent[owner.dataset, owner.model]
-            effort.tried.add((owner.definition, trial.params))
+            effort.tried[owner.outer_fold].add((owner.definition, trial.params))
             effort.seconds += trial.seconds
     return dict(spent)
 
@@ -112,6 +139,15 @@ def recorded_searches(folder: Folder) -> dict[str, SearchOwner]:
 
 
 def usual_params(params: Sequence[Json]) -> Json:
-    """Return the parameters that most outer splits chose."""
+    """Return the parameters that most outer splits chose, as the tables show them."""
+    return _shown(usual_choice(params))
+
+
+def _shown(params: Json) -> Json:
+    return {key: value for key, value in params.items() if key != DRAWS}
+
+
+def usual_choice(params: Sequence[Json]) -> Json:
+    """Return the whole description of the candidate that most outer splits chose."""
     counts = Counter(map(canonical, params))
     return dict(json.loads(counts.most_common(1)[0][0])) if counts else {}

@@ -8,7 +8,7 @@ from protocol.errors import InputError, SealedError, suggestion
 from protocol.search import fitted_model
 from protocol.study.plan._outer_splits import TestSet
 from protocol.study.record._rounds import rounds_of
-from protocol.study.record._trials import usual_params
+from protocol.study.record._trials import usual_choice
 from protocol.study.steps._order import Steps
 
 
@@ -39,7 +39,7 @@ def deployable(steps: Steps, name: str, dataset: str | None, *, everything: bool
     y = sealed.dev.y
     if everything and design.withholds:
         rows, y, _ = TestSet(case.data, steps.vault).whole
-    params, seed = case.restore(usual_params(choice.params)), choice.seeds[0][0]
+    params, seed = case.restore(usual_choice(choice.params)), choice.seeds[0][0]
     threshold = float(np.median(choice.thresholds)) if choice.thresholds else None
     positive = classes.labels[classes.positive]
     return fitted_model(rows, y, case.model, params, seed, threshold, positive)

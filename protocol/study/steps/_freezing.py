@@ -61,7 +61,7 @@ def freeze_round(
     settings, cells = cases[0].data.settings, {}
     for case, choice in plan.choices.items():
         if case.entrant.searched and (effort := spent.get(case.names)):
-            choice = choice.with_(trials=len(effort.tried), seconds=effort.seconds)
+            choice = choice.with_(trials=effort.trials, seconds=effort.seconds)
         # A model that was trained anew for this round must not pass as the one that was scored.
         for each in earlier if choice.behaviour else ():
             scored = each.scored.get(_cell_id(plan.record, choice))
@@ -169,7 +169,7 @@ def _notes(folder: Folder, cases: Sequence[Case]) -> Iterator[Note]:
     datasets = sorted({case.data for case in cases}, key=lambda data: data.name)
     settings, spent = datasets[0].settings, efforts(folder, lambda _, owner: not owner.baseline)
     for data in datasets if any(case.entrant.baseline for case in cases) else ():
-        own = sum(len(each.tried) for (name, _), each in spent.items() if name == data.name)
+        own = sum(each.trials for (name, _), each in spent.items() if name == data.name)
         if own > settings.budget:
             yield Note(
                 "unequal-budget",

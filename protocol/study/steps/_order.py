@@ -14,7 +14,7 @@ from protocol.errors import InputError, refuse
 from protocol.report._progress import progress_bar, say
 from protocol.sealing import Folder, Vault
 from protocol.sealing._events import Choice, PlanRecord, Tuned
-from protocol.search import Workers, most_candidates
+from protocol.search import Workers
 from protocol.study._limits import FITS
 from protocol.study._results import Results
 from protocol.study.plan._cases import Case, cross
@@ -258,7 +258,7 @@ class Steps:
         new = [c for c in cases if c.key not in kept or kept[c.key].constants != c.constants]
         expected = rerun_cases(cases, self._reference or cases[-1].entrant.name)
         _limit_fits(cases, expected)
-        candidates = sum(len(case.candidates) for case in expected if to_freeze)
+        candidates = sum(case.most_candidates for case in expected if to_freeze)
         with _showing(workers, "Tuning"):
             now = 0 if self.settings.permutations == "auto" else self.settings.permutations
             to_come = candidates * self.settings.folds * now
@@ -310,8 +310,7 @@ def _limit_fits(cases: list[Case], shuffled: list[Case]) -> None:
     total = 0
     for case in (case for case in cases if case.entrant.searched and case.model):
         settings, splits = case.data.settings, len(case.data.sealed.folds)
-        space = case.model.space if case.model else None
-        search = settings.folds * int(most_candidates(space, settings.budget))
+        search = settings.folds * case.most_candidates
         total += (search + settings.seeds) * splits + search * settings.most_reruns * (
             case in shuffled
         )

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from protocol.sealing import Folder, StoredTrial
@@ -14,8 +14,8 @@ from protocol.search import Search, Trial, Workers, run_searches
 class StoredSearch:
     """A search under the `key` that its trials are stored by.
 
-    `params` holds the JSON of each candidate. A search on shuffled labels counts for no model,
-    and has no `owner`.
+    `params` holds the JSON of each candidate, and grows with them. A search on shuffled labels
+    counts for no model, and has no `owner`.
     """
 
     key: str
@@ -29,7 +29,7 @@ def run_stored(
     searches: Sequence[StoredSearch],
     workers: Workers,
     retry: bool,
-    announce: Callable[[list[list[Trial]]], None] | None = None,
+    announce: Callable[[list[int], int], None] | None = None,
 ) -> list[list[Trial]]:
     """Return the trials of each search. With `retry`, those that failed are run again."""
     ledger = folder.ledger
@@ -38,8 +38,6 @@ def run_stored(
         if new := {s.key: s.owner for s in searches if s.owner and s.key not in listed}:
             ledger.append(Tune(searches=new))
     known = _known(folder, searches, retry)
-    if announce:
-        announce(known)
 
     def store(finished: list[tuple[int, Trial]]) -> None:
         tokens = {error: ledger.conceal(error) for error in {t.error for _, t in finished} if error}
@@ -58,21 +56,25 @@ def run_stored(
             for index, trial in finished
         )
 
-    return run_searches([each.search for each in searches], workers, known=known, on_trials=store)
+    return run_searches(
+        [each.search for each in searches], workers, known=known, on_start=announce, on_trials=store
+    )
 
 
-def _known(folder: Folder, searches: Sequence[StoredSearch], retry: bool) -> list[list[Trial]]:
+def _known(
+    folder: Folder, searches: Sequence[StoredSearch], retry: bool
+) -> Callable[[int, int], Iterator[Trial]]:
     reveal = folder.reveal()
-    latest: dict[str, dict[tuple[str, int | None, int], StoredTrial]] = defaultdict(dict)
+    latest: dict[tuple[str, str], dict[tuple[int | None, int], StoredTrial]] = defaultdict(dict)
     for trial in folder.ledger.trials():
-        latest[trial.search][trial.params, trial.seed, trial.fold] = trial
-    known = []
-    for each in searches:
-        places = {params: place for place, params in enumerate(each.params)}
-        known.append(
-            [
-                Trial(
-                    places[trial.params],
+        latest[trial.search, trial.params][trial.seed, trial.fold] = trial
+
+    def known(index: int, candidate: int) -> Iterator[Trial]:
+        search = searches[index]
+        for trial in latest.get((search.key, search.params[candidate]), {}).values():
+            if not (retry and trial.error):
+                yield Trial(
+                    candidate,
                     trial.seed,
                     trial.fold,
                     math.nan if trial.score is None else trial.score,
@@ -80,9 +82,5 @@ def _known(folder: Folder, searches: Sequence[StoredSearch], retry: bool) -> lis
                     trial.error and reveal(trial.error),
                     bool(trial.converged),
                 )
-                for trial in latest[each.key].values()
-                if trial.params in places and trial.seed in each.search.seeds
-                if not (retry and trial.error)
-            ]
-        )
+
     return known

@@ -4,26 +4,36 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
+from protocol.core._random import Purpose, random_stream
+from protocol.core._rows import Index
 from protocol.report._progress import say
 from protocol.sealing import Folder, digest
 from protocol.sealing._events import Choice, Remark, SearchOwner
 from protocol.search import (
     MetricScorer,
+    Params,
+    Proposal,
+    Race,
     Search,
+    Strategy,
+    Tpe,
     Trial,
     Workers,
     best,
-    count_fits,
+    enough_folds,
+    full,
     on_edge,
     uses_seed,
 )
-from protocol.study.plan._cases import Case, seed_selected
+from protocol.study.identity._versions import versions_of
+from protocol.study.plan._cases import Case, proposal_text, seed_selected
 from protocol.study.plan._outer_splits import OuterSplit
 from protocol.study.record._content import NOT_CONVERGED
-from protocol.study.record._trials import usual_params
+from protocol.study.record._trials import usual_choice
 from protocol.study.steps._stored_searches import StoredSearch, run_stored
 
 _NO_FOLD = "no validation fold holds enough classes to be scored; use fewer folds or more data"
@@ -31,41 +41,77 @@ _NO_FOLD = "no validation fold holds enough classes to be scored; use fewer fold
 
 @dataclass(eq=False)
 class SplitSearch:
-    """A case's search on one outer split. It ends with `params`, the winner's JSON, or `error`."""
+    """A case's search on one outer split. It ends with `params`, the winner's JSON, or `error`.
+
+    `candidates` are those that it tried, by their JSON.
+    """
 
     case: Case
     split: OuterSplit
+    candidates: dict[str, Params] = field(default_factory=dict)
     trials: list[Trial] = field(default_factory=list)
     params: str = ""
     seeds: list[int] = field(default_factory=list)
     validation: float = np.nan  # in the metric's own direction
     error: str | None = _NO_FOLD
 
-    def stored(self, params: list[str], seeds: list[int], place: int) -> StoredSearch:
+    @cached_property
+    def pairs(self) -> list[tuple[Index, Index]]:
+        """The folds that its winner is scored on. Folds that run forward in time all differ."""
+        data, pairs = self.case.data, self.split.pairs
+        is_cut = data.settings.search == "race" and not data.sealed.entry.ordered
+        return pairs[: enough_folds(self.split.dev, pairs)] if is_cut else pairs
+
+    def of_params(self, place: int) -> StoredSearch:
+        """Return the search among the candidates, with the first seed."""
+        case, settings, texts = self.case, self.case.data.settings, list(self.case.candidates)
+
+        def proposed(proposal: Proposal) -> None:
+            texts.append(proposal_text(proposal))
+
+        strategy: Strategy = Race(settings.seed) if case.strategy == "race" else full
+        if case.strategy == "tpe":
+            seed = int(random_stream(settings.seed, Purpose.SAMPLER).randint(2**31))
+            strategy = Tpe(settings.budget, seed, proposed)
+            case.data.sealed.folder.ledger.versions |= versions_of(["optuna"])
+        return self._stored(texts, list(case.candidates.values()), self.seeds[:1], strategy, place)
+
+    def of_seeds(self, place: int) -> StoredSearch:
+        """Return the search among the winner's seeds."""
+        return self._stored([self.params], [self.candidates[self.params]], self.seeds, full, place)
+
+    def _stored(
+        self, params: list[str], found: list[Params], seeds: list[int], how: Strategy, place: int
+    ) -> StoredSearch:
         case, split, metric = self.case, self.split, self.case.data.settings.tested
         assert case.model
         scorer = MetricScorer(metric.name, case.data.classes.labels, case.data.classes.named)
-        found = [case.candidates[text] for text in params]
-        rows = (case.data.rows, split.dev.y, split.pairs)
-        search = Search(*rows, case.model, found, seeds, scorer, given=split.given)
+        rows = (case.data.rows, split.dev.y, self.pairs)
+        search = Search(*rows, case.model, found, seeds, scorer, given=split.given, strategy=how)
         owner = SearchOwner(
             dataset=case.data.name,
             model=case.entrant.name,
             definition=digest([case.definition, metric.name])[:32],
             baseline=case.entrant.baseline,
             outer_fold=split.number,
-            folds=len(split.pairs),
+            folds=len(self.pairs),
             sign=metric.sign,
             place=place,
         )
+        owner = owner if case.strategy == "full" else owner.with_(strategy=case.strategy)
         key = case.search_key(split)
         return StoredSearch(key, search, params, owner if split.shuffle is None else None)
+
+    @property
+    def converged(self) -> bool:
+        winner = list(self.candidates).index(self.params)
+        return all(trial.converged for trial in self.trials if trial.candidate == winner)
 
     @property
     def selects_seed(self) -> bool:
         case = self.case
         wanted = not self.error and case.data.settings.select_seed and len(self.seeds) > 1
-        return bool(wanted and case.model and uses_seed(case.model, case.candidates[self.params]))
+        return bool(wanted and case.model and uses_seed(case.model, self.candidates[self.params]))
 
 
 def search_all(
@@ -78,27 +124,25 @@ def search_all(
     live = [each for each in work if each.split.pairs]
     for each in live:
         each.seeds = each.case.data.seeds(each.split)
-    stored = [it.stored(list(it.case.candidates), it.seeds[:1], at) for at, it in enumerate(live)]
+    stored = [each.of_params(at) for at, each in enumerate(live)]
 
-    def announce(known: list[list[Trial]]) -> None:
-        fits = sum(count_fits([each.search for each in stored], known))
-        if fits and to_come is not None:
-            kept = sum(map(len, known))
+    def announce(left: list[int], kept: int) -> None:
+        if (fits := sum(left)) and to_come is not None:
             share = f", {to_come / (fits + to_come):.0%} of them on shuffled labels" * bool(to_come)
             reused = f" {kept:,} finished fits are reused." * bool(kept)
             say(f"Tuning: {fits + to_come:,} fits{share}.{reused}")
 
-    for each, trials in zip(
-        live, run_stored(folder, stored, workers, retry, announce), strict=True
-    ):
+    found = run_stored(folder, stored, workers, retry, announce)
+    for each, ran, trials in zip(live, stored, found, strict=True):
+        each.candidates = dict(zip(ran.params, ran.search.candidates, strict=True))
         each.trials, each.error = trials, _commonest_error(trials)
-        if winner := best(trials, len(each.split.pairs)):
-            each.params, each.error = list(each.case.candidates)[winner[0]], None
+        if winner := best(trials, len(each.pairs)):
+            each.params, each.error = ran.params[winner[0]], None
             each.validation = each.case.data.settings.tested.sign * winner[2]
     seeded = [each for each in live if each.selects_seed]
-    stored = [each.stored([each.params], each.seeds, at) for at, each in enumerate(seeded)]
+    stored = [each.of_seeds(at) for at, each in enumerate(seeded)]
     for each, trials in zip(seeded, run_stored(folder, stored, workers, retry), strict=True):
-        winner = best(trials, len(each.split.pairs))
+        winner = best(trials, len(each.pairs))
         assert winner and winner[1] is not None  # the first seed has won before
         each.seeds, each.validation = [winner[1]], each.case.data.settings.tested.sign * winner[2]
 
@@ -143,21 +187,28 @@ def _notes(folder: Folder, case: Case, searches: list[SplitSearch]) -> Iterator[
     if not searches or case.model is None:
         return
     if failed := [trial for each in searches for trial in each.trials if trial.error]:
-        count = len({trial.candidate for trial in failed})
+        tried = {text for each in searches for text in each.candidates}
+        lost = {list(it.candidates)[t.candidate] for it in searches for t in it.trials if t.error}
         text = (
-            f"{count} of {len(case.candidates)} trials failed on some fold and could not win: "
+            f"{len(lost)} of {len(tried)} trials failed on some fold and could not win: "
             f"{_commonest_error(failed)}"
         )
         yield Remark(code="trials-failed", text=folder.ledger.conceal(text))
-    usual = usual_params([json.loads(each.params) for each in searches])
+    usual = usual_choice([json.loads(each.params) for each in searches])
     if edges := on_edge(case.model, case.restore(usual)):
         message = f"The winner lies on the edge of the searched range of {' and '.join(edges)}."
         yield Remark(code="winner-on-edge", message=message)
-    places, settings = {text: at for at, text in enumerate(case.candidates)}, case.data.settings
-    if any(not t.converged and t.candidate == places[s.params] for s in searches for t in s.trials):
+    settings = case.data.settings
+    if not all(each.converged for each in searches):
         yield Remark(code="not-converged", message=NOT_CONVERGED)
     if settings.select_seed and len(searches[0].seeds) < settings.seeds:
         yield Remark(code="seed-selected", message=seed_selected(settings.seeds))
+    if (used := max(len(each.pairs) for each in searches)) < len(searches[0].split.pairs):
+        message = (
+            f"With this many rows the race needed only {used} of the {settings.folds} validation "
+            "folds, and the validation score comes from that part."
+        )
+        yield Remark(code="folds-not-needed", message=message)
     if any(len(each.split.pairs) < each.split.folds.count for each in searches):
         message = (
             "Some validation folds lack a class that fitting or scoring needs, and were left out."

@@ -290,8 +290,8 @@ def test_the_preset_is_its_resolved_values_and_a_written_key_wins(tmp_path):
         return study.freeze()
 
     written = {"design": "auto", "correction": "discrete-holm", "permutations": "auto"}
-    assert receipt("a", preset="efficient") == receipt("b", **written)
-    classic = {"design": "holdout", "correction": "bonferroni", "permutations": 0}
+    assert receipt("a", preset="efficient") == receipt("b", search="race", **written)
+    classic = {"design": "holdout", "correction": "bonferroni", "permutations": 0, "search": "full"}
     assert receipt("c", preset="efficient", **classic) == receipt("d", permutations=0)
 
 
