@@ -2,11 +2,13 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 
 from protocol import Dataset, Study
 from protocol.report._view import View
 from protocol.report.prose._methods import methods
+from protocol.sealing._ledger import Ledger
 
 QUICK = {"folds": 3, "budget": 3, "seeds": 3, "permutations": 0}
 SEEN = []
@@ -34,6 +36,21 @@ def study_of(path, models, datasets=None, **settings):
     for name, model in models.items():
         study.add(name, *(model if isinstance(model, tuple) else [model]), preprocess=False)
     return study
+
+
+def kill(study, after):
+    """Tune, and be interrupted when so many trials are stored."""
+    add, stored = Ledger.add_trials, []
+
+    def dying(self, trials):
+        for trial in trials:
+            if len(stored) == after:
+                raise KeyboardInterrupt
+            stored.append(add(self, [trial]))
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Ledger, "add_trials", dying)
+        study.tune()
 
 
 def codes(results):

@@ -19,7 +19,7 @@ from protocol.cli._app import build
 from protocol.core._random import Purpose, random_stream
 from protocol.sealing._ledger import Ledger
 from protocol.search import Workers
-from tests.study.toys import Cut, codes, fits, frame, methods_of, rows, study_of
+from tests.study.toys import Cut, codes, fits, frame, kill, methods_of, rows, study_of
 
 
 def cuts(trial):
@@ -62,19 +62,9 @@ def test_the_trials_are_those_of_optuna_itself_on_the_same_folds(tmp_path):
 
 
 @pytest.mark.parametrize("after", [5, 35])
-def test_a_killed_search_goes_on_to_the_same_trials(tmp_path, monkeypatch, after):
+def test_a_killed_search_goes_on_to_the_same_trials(tmp_path, after):
     whole = tried(study_of(tmp_path / "whole", {"m": (Cut(), cuts)}, budget=14))
-    add, stored = Ledger.add_trials, []
-
-    def dying(self, trials):
-        for trial in trials:
-            if len(stored) == after:
-                raise KeyboardInterrupt
-            stored.append(add(self, [trial]))
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Ledger, "add_trials", dying)
-        study_of(tmp_path / "cut", {"m": (Cut(), cuts)}, budget=14).tune()
+    kill(study_of(tmp_path / "cut", {"m": (Cut(), cuts)}, budget=14), after)
     assert tried(study_of(tmp_path / "cut", {"m": (Cut(), cuts)}, budget=14)) == whole
     assert len(Ledger(tmp_path / "cut").trials()) == 14 * 3
 
