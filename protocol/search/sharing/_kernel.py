@@ -9,7 +9,7 @@ zero gets a fit of its own.
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from scipy.linalg.blas import ddot
 from sklearn import config_context
 from sklearn.utils import check_array
 
-from protocol.search.sharing._answer import Answer, is_amount, valid
+from protocol.search.sharing._answer import Answer, Fitter, is_amount, valid
 
 CLASSES: tuple[str, ...] = ("SVC",)
 PARAMETERS: tuple[str, ...] = ("C",)
@@ -31,7 +31,7 @@ _EPSILON = float(np.finfo(float).eps)
 
 def answer(
     estimator: Any,
-    fit: Callable[..., Any],
+    fit: Fitter,
     variants: list[dict[str, Any]],
     X: Any,
     y: Any,
@@ -56,12 +56,20 @@ def answer(
     if not doubt < _MOST_DOUBT:
         return
     kernel, new_kernel = _training_kernel(X, gamma), _kernel(new, X, gamma)
+    classes, codes = np.unique(y, return_inverse=True)
+    # Words are slow to check, and only weights by class need them.
+    y, fitted = y if isinstance(estimator.class_weight, Mapping) else codes, None
     for at, cost in costs.items():
-        with config_context(assume_finite=True):
-            estimator = fit(kernel, y, C=cost, kernel="precomputed", decision_function_shape="ovo")
-        winners = _vote(estimator, new_kernel[:, estimator.support_], doubt + len(X) * _EPSILON)
+        # On small data a fresh copy, and the check of its parameters, cost as much as the solver.
+        with config_context(assume_finite=True, skip_parameter_validation=fitted is not None):
+            if fitted is None:
+                fitted = fit(kernel, y, C=cost, kernel="precomputed", decision_function_shape="ovo")
+            else:
+                fitted.C = cost
+                fitted.fit(kernel, y, sample_weight=fit.weights)
+        winners = _vote(fitted, new_kernel[:, fitted.support_], doubt + len(X) * _EPSILON)
         if winners is not None:
-            yield at, Answer(estimator.classes_, estimator.classes_[winners])
+            yield at, Answer(classes, classes[winners])
 
 
 def _gamma(gamma: Any, X: Any) -> float | None:
