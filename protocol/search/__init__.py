@@ -17,6 +17,7 @@ from protocol.search._trial_spaces import Proposal, check_optuna, replay
 from protocol.search._trials import Search, Strategy, Trial, best, full, run_searches
 from protocol.search.execution._packing import Packer
 from protocol.search.execution._row_files import parked
+from protocol.search.execution._standby import Standby
 from protocol.search.execution._workers import Workers
 from protocol.search.strategies._race import Race, enough_folds
 from protocol.search.strategies._tpe import Tpe, as_function, has_choice
@@ -36,6 +37,7 @@ __all__ = [
     "Search",
     "Strategy",
     "Tpe",
+    "Standby",
     "Trial",
     "Workers",
     "as_function",

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from protocol.data import Dataset
 from protocol.errors import InputError, refuse
 from protocol.sealing import Folder, Vault
-from protocol.search import BASELINES, Model
+from protocol.search import BASELINES, Model, Standby
 from protocol.study._results import Results
 from protocol.study.plan._datasets import plan_datasets
 from protocol.study.plan._entrants import Baseline, Estimator, baseline_problems, own_model_problems
@@ -57,7 +57,7 @@ class Study:
         checked, problems = Settings.read(settings)
         planned, more = plan_datasets([datasets] if single else datasets, checked, folder)  # type: ignore[arg-type]
         refuse(problems + more)
-        self._steps = Steps(folder, Vault(folder, passphrase), checked, planned)
+        self._steps = Steps(folder, Vault(folder, passphrase), checked, planned, standby=Standby())
         self._steps.seal()
 
     def __repr__(self) -> str:

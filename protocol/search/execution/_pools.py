@@ -11,7 +11,7 @@ from protocol.search._model import Rows
 from protocol.search._task import Outcome, Task
 from protocol.search.execution._packing import Packer
 from protocol.search.execution._runner import run_task
-from protocol.search.execution._station import end_run, run_packed
+from protocol.search.execution._station import end_run, run_packed, start_run
 from protocol.search.sharing._steps import StepCache
 
 # A function that returns a task's `Outcome`, and its arguments.
@@ -43,6 +43,13 @@ class Pool:
         run_task(task, lambda key: rows[key].X, self._cache, lambda _: None, end)
         return outcome
 
+    def start(self) -> None:
+        """Get ready for work that is about to come."""
+
+    def can_replace(self, other: "Pool") -> bool:
+        """Tell whether this pool is worth keeping for work that would go to a new one."""
+        return False
+
     def close(self) -> None:
         """Stop all work, and leave nothing behind."""
 
@@ -70,6 +77,15 @@ class WorkerPool(Pool):
             ) from error
         keyed = [part for each in rows for part in (each.key, self._sendable(each))]
         return run_packed, self._id, packed, task.numbers, self._timeout, *keyed
+
+    def start(self) -> None:
+        if self._is_local:
+            start_run(self._id, self.n_jobs)
+
+    def can_replace(self, other: Pool) -> bool:
+        if not (isinstance(other, WorkerPool) and self._is_local and other._is_local):
+            return False
+        return (self.n_jobs, self._timeout) == (other.n_jobs, other._timeout)
 
     def _sendable(self, rows: Rows) -> Any:
         if not self._is_local and rows.key not in self._sent:

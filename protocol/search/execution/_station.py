@@ -12,8 +12,9 @@ import re
 import threading
 import time
 import uuid
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 from unittest import mock
 
@@ -31,11 +32,15 @@ _ONE_THREAD = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS"),
     *("VECLIB_MAXIMUM_THREADS", "NUMEXPR_NUM_THREADS", "NUMBA_NUM_THREADS"),
 )
-# As text, so that Ctrl-C is left to the parent before the slow imports begin.
+# As text, so that Ctrl-C is left to the parent before the slow imports begin. They make no garbage,
+# and looking for it among their objects would take a good part of the start.
 _START = """
-import signal
+import gc, signal
 signal.signal(signal.SIGINT, signal.SIG_IGN)
+gc.disable()
 from protocol.search.execution._child import settle
+gc.freeze()
+gc.enable()
 settle(parent)
 """
 _STARTS_ALLOWED = 3
@@ -54,15 +59,27 @@ def run_packed(
 
     `rows` are keys, each followed by its `Rows` or their pickle.
     """
+    with _using(run) as station:
+        pairs = zip(rows[::2], rows[1::2], strict=True)
+        paths = {key: station.files.path(key, each) for key, each in pairs}
+        return station.run(timeout or math.inf, packed, numbers, paths)
+
+
+def start_run(run: str, processes: int) -> None:
+    """Let this many processes of the run begin their imports, without waiting for them."""
+    with _using(run) as station:
+        station.start(processes)
+
+
+@contextmanager
+def _using(run: str) -> Iterator["_Station"]:
     with _LOCK:
         if run in _ENDED:
             raise ProtocolError("The workers were stopped.")
         station = _STATIONS[run] = _STATIONS.get(run) or _Station(run)
         station.users += 1
     try:
-        pairs = zip(rows[::2], rows[1::2], strict=True)
-        paths = {key: station.files.path(key, each) for key, each in pairs}
-        return station.run(timeout or math.inf, packed, numbers, paths)
+        yield station
     finally:
         with _LOCK:
             station.users, station.last_used = station.users - 1, time.monotonic()
@@ -90,8 +107,15 @@ class _Station:
         self.close = multiprocessing.util.Finalize(None, self._close, exitpriority=100)
         threading.Thread(target=self._expire, args=(run,), daemon=True).start()
 
+    def start(self, processes: int) -> None:
+        with _LOCK:
+            while len(self._executors) < processes:
+                self._executors.add(executor := _executor())
+                self._idle.append(executor)
+                self._starter.submit(_submit, executor, int).result()
+
     def run(self, timeout: float, *request: Any) -> Outcome:
-        for _ in range(_STARTS_ALLOWED):
+        for _ in range(_STARTS_ALLOWED + len(self._idle)):  # An idle one may have been killed.
             path = self.files.folder / uuid.uuid4().hex
             with path.open("w+b") as file:
                 journal = _Journal(file, timeout)
@@ -110,7 +134,7 @@ class _Station:
             self._executors.add(executor)
         try:
             with _LOCK:
-                future = self._starter.submit(_submit, executor, *request).result()
+                future = self._starter.submit(_submit, executor, serve, *request).result()
             if journal.follow(future):
                 self._idle.append(executor)
                 return
@@ -147,12 +171,12 @@ def _executor() -> Any:
     )
 
 
-def _submit(executor: Any, *request: Any) -> Any:
+def _submit(executor: Any, *call: Any) -> Any:
     # A daemon, such as Dask's worker, may have no child lest that be orphaned. Ours ends with it.
     process = multiprocessing.current_process()
     was_daemon, process.daemon = process.daemon, False
     try:
-        return executor.submit(serve, *request)
+        return executor.submit(*call)
     finally:
         process.daemon = was_daemon
 

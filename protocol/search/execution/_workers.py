@@ -17,6 +17,7 @@ from protocol.search._task import Outcome, Result, Task
 from protocol.search.execution._dask import DaskPool, is_in_task
 from protocol.search.execution._jobs import Job, longest_first
 from protocol.search.execution._pools import Pool, WorkerPool
+from protocol.search.execution._standby import Standby
 
 _DEATHS_ALLOWED = 1
 _WORKING_MEMORY_MB = 128  # For scikit-learn's distances in chunks; its default is 1024.
@@ -25,10 +26,11 @@ _WORKING_MEMORY_MB = 128  # For scikit-learn's distances in chunks; its default 
 class Workers:
     """The processes or the cluster that run fits, and the data that they hold.
 
-    Use it as a context manager; nothing starts before the first fit, and nothing outlives the
-    block. With one job, no `timeout` and no `isolate`, fits run in this process. An active
-    `joblib.parallel_config` supplies the backend, and `n_jobs` if that is None. `progress` is
-    told how many fits of a call are done, and how many there are.
+    Use it as a context manager; nothing starts before `start` or the first fit, and nothing
+    outlives the block unless it is left to a `Standby`. With one job, no `timeout` and no
+    `isolate`, fits run in this process. An active `joblib.parallel_config` supplies the backend,
+    and `n_jobs` if that is None. `progress` is told how many fits of a call are done, and how many
+    there are.
     """
 
     def __init__(
@@ -58,6 +60,18 @@ class Workers:
 
     def __exit__(self, *_: object) -> None:
         self._close()
+
+    def start(self, standby: Standby | None = None, code: object = None) -> None:
+        """Start processes now, or take those of a `standby` that have run the same `code`."""
+        if standby and self._pool is None:
+            self._pool = standby.exchange(self._choose(), code)
+        self._open().start()
+
+    def rest(self, standby: Standby) -> None:
+        """Leave the processes, which were started with it, to a `standby`."""
+        pool, self._pool = self._pool, None
+        if pool is not None:
+            standby.keep(pool)
 
     def _open(self) -> Pool:
         self._pool = self._pool or self._choose()

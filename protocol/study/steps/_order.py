@@ -14,7 +14,7 @@ from protocol.errors import InputError, refuse
 from protocol.report._progress import progress_bar, say
 from protocol.sealing import Folder, Vault
 from protocol.sealing._events import Choice, PlanRecord, Tuned
-from protocol.search import Workers
+from protocol.search import Standby, Workers
 from protocol.study._limits import FITS
 from protocol.study._results import Results
 from protocol.study.plan._cases import Case, cross
@@ -44,7 +44,8 @@ from protocol.study.steps._tuning import tune_cases
 class Steps:
     """A plan at work in a folder. `reached` is the round that the caller has come to.
 
-    `in_use` names the settings that apply, if not all do.
+    `in_use` names the settings that apply, if not all do. A `standby` keeps the workers from one
+    step to the next, until the opening.
     """
 
     folder: Folder
@@ -57,6 +58,7 @@ class Steps:
     n_jobs: int | None = None
     scheduler: str | None = None
     isolate: bool = False
+    standby: Standby | None = None
 
     def __post_init__(self) -> None:
         for dataset in self.datasets if self.vault.protected else ():
@@ -145,7 +147,7 @@ class Steps:
         if found and found.results:
             return self._replay(found)
         self.vault.unlock()
-        with self._writing() as workers:
+        with self._writing(to_open=True) as workers:
             found = frozen_round(self.folder, self._record(), self.reached, to_open=True)
             frozen = found or self._freeze(workers, retry)
             if frozen.results is None:
@@ -199,14 +201,24 @@ class Steps:
         self.entrants = {k: replace(it, folder=self.folder) for k, it in self.entrants.items()}
 
     @contextmanager
-    def _writing(self) -> Iterator[Workers]:
+    def _writing(self, *, to_open: bool = False) -> Iterator[Workers]:
         """Be the folder's writer, with one pool of workers for all the steps of one call."""
         refuse(self.settings.pair_problems(list(self.entrants)))
         timeout = self.settings.timeout
         workers = Workers(self.n_jobs, timeout, scheduler=self.scheduler, isolate=self.isolate)
         with workers, self.folder.writing():
+            searched = any(each.searched for each in self.entrants.values())
+            if started := searched and (to_open or current_round(self.folder) is None):
+                workers.start(self.standby, self.standby and self._code())  # beside the sealing
             self.seal()
             yield workers
+            if started and self.standby and not to_open:
+                workers.rest(self.standby)
+
+    def _code(self) -> set[tuple[str, str]]:
+        """Return what changes with any edit of the code that workers run."""
+        known = (each.identity for each in self.entrants.values() if each.searched)
+        return {(each.record["source"], each.loaded) for each in known if each}
 
     def _record(self) -> PlanRecord:
         """Return what a round is known by, without `timeout`, which only limits the waiting."""
