@@ -85,7 +85,12 @@ class Tuning(Fields):
 
 
 class Choice(Chosen, Tuning):
-    """The outcome of tuning one model on one dataset."""
+    """The outcome of tuning one model on one dataset.
+
+    `inner` has the trials that a candidate counts as, by its JSON, if it holds a search of its own.
+    """
+
+    inner: dict[str, int] = {}
 
 
 class FrozenCell(Chosen):

@@ -19,6 +19,7 @@ from protocol.search.execution._packing import Packer
 from protocol.search.execution._row_files import parked
 from protocol.search.execution._standby import Standby
 from protocol.search.execution._workers import Workers
+from protocol.search.strategies._inner import Size, inner_trials
 from protocol.search.strategies._race import Race, enough_folds
 from protocol.search.strategies._tpe import Tpe, as_function, has_choice
 
@@ -35,6 +36,7 @@ __all__ = [
     "Result",
     "Rows",
     "Search",
+    "Size",
     "Strategy",
     "Tpe",
     "Standby",
@@ -52,6 +54,7 @@ __all__ = [
     "full",
     "fitted_model",
     "has_choice",
+    "inner_trials",
     "is_passing",
     "kernel_problems",
     "model_problems",

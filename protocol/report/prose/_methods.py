@@ -91,6 +91,8 @@ def _search(view: View) -> str:
             f"most {counted(view.settings['budget'], 'trial')} for each model and dataset."
         )
         parts += _strategies(view, inside)
+    if searching := distinct(view.noted("inner-search"), "model"):
+        parts.append(f"The candidates of the searches inside {listed(searching)} count as trials.")
     if beyond := _beyond_budget(view):
         parts.append(f"Counting every edit and round, the trials reached {listed(beyond)}.")
     if prepared := [model["name"] for model in inside if model.get("preprocess")]:

@@ -23,15 +23,18 @@ DRAWS = "#draws"
 
 @dataclass
 class Effort:
-    """The distinct candidates that were tried on each outer split, and the time of all fits."""
+    """The distinct candidates that were tried on each outer split, and the time of all fits.
 
-    tried: dict[int | None, set[tuple[str, str]]] = field(default_factory=lambda: defaultdict(set))
+    Each counts as one trial, or as those of the search that it holds.
+    """
+
+    tried: dict[int | None, dict[tuple[str, str], int]] = field(default_factory=dict)
     seconds: float = 0.0
 
     @property
     def trials(self) -> int:
         """The most on any outer split. Each has the whole budget, and `tpe` spends it otherwise."""
-        return max(map(len, self.tried.values()))
+        return max(sum(each.values()) for each in self.tried.values())
 
 
 def trial_table(
@@ -123,10 +126,21 @@ def efforts(
     """Return what was ever spent under each dataset and model name, on the `counted` searches."""
     searches = {k: owner for k, owner in recorded_searches(folder).items() if counted(k, owner)}
     spent: dict[tuple[str, str], Effort] = defaultdict(Effort)
+    inner = {
+        (search, params): count
+        for entry in folder.ledger.find(Tuned)
+        for choice in entry.choices.values()
+        for search in choice.searches
+        for params, count in choice.inner.items()
+    }
     for trial in folder.ledger.trials():
         if owner := searches.get(trial.search):
             effort = spent[owner.dataset, owner.model]
-            effort.tried[owner.outer_fold].add((owner.definition, trial.params))
+            tried, key = (
+                effort.tried.setdefault(owner.outer_fold, {}),
+                (owner.definition, trial.params),
+            )
+            tried[key] = max(tried.get(key, 1), inner.get((trial.search, trial.params), 1))
             effort.seconds += trial.seconds
     return dict(spent)
 

@@ -19,6 +19,7 @@ from protocol.search import (
     Proposal,
     Race,
     Search,
+    Size,
     Strategy,
     Tpe,
     Trial,
@@ -26,6 +27,7 @@ from protocol.search import (
     best,
     enough_folds,
     full,
+    inner_trials,
     on_edge,
     uses_seed,
 )
@@ -168,7 +170,7 @@ def _choice(folder: Folder, case: Case, searches: list[SplitSearch]) -> Choice:
     error = next((each.error for each in searches if each.error), None)
     usable = [] if error else searches
     validation = float(np.mean([each.validation for each in usable] or np.nan))
-    return Choice(
+    choice = Choice(
         case=case.key,
         constants=case.constants,
         dataset=case.data.name,
@@ -181,6 +183,27 @@ def _choice(folder: Folder, case: Case, searches: list[SplitSearch]) -> Choice:
         searches=[case.search_key(each.split) for each in searches],
         notes=list(_notes(folder, case, usable)),
     )
+    if not (inner := _inner_trials(case, searches)):
+        return choice
+    message = (
+        f"The model runs a search inside each fit, so one of its trials counts as up to "
+        f"{max(inner.values()):,}. To stay within the budget, give the study that search's "
+        "estimator and space."
+    )
+    return choice.with_(
+        inner=inner, notes=[*choice.notes, Remark(code="inner-search", message=message)]
+    )
+
+
+def _inner_trials(case: Case, searches: list[SplitSearch]) -> dict[str, int]:
+    """Return what each candidate that holds a search of its own counts as."""
+    tried = {text: params for each in searches for text, params in each.candidates.items()}
+    if not tried or case.model is None or case.entrant.baseline:
+        return {}
+    rows = max(len(train) for each in searches for train, _ in each.pairs)
+    size = Size(rows, case.data.sealed.entry.features, len(case.data.classes))
+    counts = {text: inner_trials(case.model, params, size) for text, params in tried.items()}
+    return {text: count for text, count in counts.items() if count > 1}
 
 
 def _notes(folder: Folder, case: Case, searches: list[SplitSearch]) -> Iterator[Remark]:
