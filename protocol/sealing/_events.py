@@ -51,7 +51,6 @@ class SearchOwner(Fields):
     outer_fold: int | None = None
     sign: int = 1
     place: int = 0
-    strategy: str = "full"
 
 
 class Chosen(Fields):
@@ -88,9 +87,11 @@ class Choice(Chosen, Tuning):
     """The outcome of tuning one model on one dataset.
 
     `inner` has the trials that a candidate counts as, by its JSON, if it holds a search of its own.
+    `dropped` has the JSON of the candidates that each raced search gave up, by the search's key.
     """
 
     inner: dict[str, int] = {}
+    dropped: dict[str, list[str]] = {}
 
 
 class FrozenCell(Chosen):

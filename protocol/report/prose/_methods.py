@@ -107,9 +107,14 @@ def _strategies(view: View, models: Sequence[Record]) -> Iterator[str]:
     if view.settings.get("search") == "race":
         yield (
             "The candidates were raced: those that share a fit went together, and the worse half "
-            "was dropped after the first fold and again after the second; on large data these two "
-            "rounds may train on a part of the rows. Dropped candidates count as trials."
+            "was dropped after the first fold and again after the second. Dropped candidates count "
+            "as trials."
         )
+        if parted := distinct(view.noted("raced-on-parts"), "dataset"):
+            yield (
+                f"On {listed(parted)}, one or both of these rounds trained on a part of the rows "
+                "instead: a ninth or a third."
+            )
         if large := distinct(view.noted("folds-not-needed"), "dataset"):
             yield (
                 f"On {listed(large)}, validation used only as many of the folds as hold 10,000 "

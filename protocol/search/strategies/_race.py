@@ -34,7 +34,7 @@ class Race:
 
     def __call__(self, search: Search, scores: Scores) -> Iterator[Round]:
         folds, running = dict(enumerate(search.folds)), _shared_fits(search)
-        heats = self._heats(search) if len(running) > 1 else []
+        heats = self._heats(search)
         dropped: list[list[list[int]]] = []
         for number, heat in enumerate(heats):
             if len(running) < 2:
@@ -48,6 +48,10 @@ class Race:
             yield Round(finalists, folds)
             if any(not math.isnan(scores(candidate, folds)) for candidate in finalists):
                 return
+
+    def uses_parts(self, search: Search) -> bool:
+        """Tell whether the first heat of a search trains on a part of the rows."""
+        return min(self._heats(search)[0]) < 0 and len(_shared_fits(search)) > 1
 
     def _heats(self, search: Search) -> list[Mapping[int, Pair]]:
         """Return the folds that judge each heat: parts of the rows, or the first whole folds."""

@@ -27,14 +27,22 @@ _TAIL = 1e-6
 
 @dataclass(frozen=True)
 class Tpe:
-    """Adds up to `budget` distinct candidates to a search, and tells `proposed` of each."""
+    """Adds up to `budget` distinct candidates to a search, and tells `proposed` of each.
+
+    Unless it is `strict`, a draw for which the space raises is passed over. That is for searches
+    that run when the space can no longer be mended.
+    """
 
     budget: int
     seed: int
     proposed: Callable[[Proposal], None]
+    strict: bool = True
 
     def __call__(self, search: Search, scores: Scores) -> Iterator[Round]:
-        sampler, folds = _Sampler(search.model, self.seed), dict(enumerate(search.folds))
+        sampler, folds = (
+            _Sampler(search.model, self.seed, self.strict),
+            dict(enumerate(search.folds)),
+        )
         while (count := len(search.candidates)) < self.budget:
             asked = sampler.ask(1 if count else min(_AT_RANDOM, self.budget))
             if not asked:
@@ -60,8 +68,8 @@ def as_function(space: Any) -> TrialSpace:
 class _Sampler:
     """Asks Optuna for candidates that are new, so that no part of the budget goes to a repeat."""
 
-    def __init__(self, model: Model, seed: int) -> None:
-        self._name, self._space = model.name, as_function(model.space)
+    def __init__(self, model: Model, seed: int, strict: bool) -> None:
+        self._name, self._space, self._strict = model.name, as_function(model.space), strict
         self._seen: set[Hashable] = set()
         self._waiting: list[Any] = []
         with quiet_optuna() as optuna:
@@ -79,10 +87,13 @@ class _Sampler:
         with quiet_optuna() as optuna:
             while len(found) < count and repeats <= _PATIENCE * (len(self._seen) + _AT_RANDOM):
                 self._study.sampler = self._tpe if repeats < _REPEATS else self._random
+                trial = self._study.ask()
                 try:
-                    proposal = propose(self._space, trial := self._study.ask())
+                    proposal = propose(self._space, trial)
                 except InputError as error:
-                    raise InputError(f'Model "{self._name}": {error}') from error
+                    if self._strict:
+                        raise InputError(f'Model "{self._name}": {error}') from error
+                    proposal = None
                 if proposal is None or (key := token(proposal.params)) in self._seen:
                     self._study.tell(trial, state=optuna.trial.TrialState.FAIL)
                     repeats += 1

@@ -170,8 +170,11 @@ def by_description(found: Sequence[Params], of: Identity) -> dict[str, Params]:
 def proposal_text(proposal: Proposal) -> str:
     """Return a candidate's JSON. Unless that holds its very values, it has its draws too."""
     text = describe(proposal.params)
-    is_plain = token(text) == token(proposal.params)
-    return canonical(text if is_plain else text | {DRAWS: proposal.draws})
+    if token(text) == token(proposal.params):
+        return canonical(text)
+    nameless = "<" in canonical(text)  # Lambdas and closures read alike, wherever a list has them.
+    code = {"#": digest(identify(proposal.params).record)[:8]} if nameless else {}
+    return canonical(text | {DRAWS: proposal.draws | code})
 
 
 def seed_selected(among: int) -> str:

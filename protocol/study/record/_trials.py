@@ -4,6 +4,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -48,7 +49,7 @@ def trial_table(
         if trial.search in searches and (only is None or trial.search in only):
             places.setdefault((trial.search, trial.params), trial.candidate)
             folds[trial.search, trial.params, trial.seed][trial.fold] = trial
-    versions, unfinished = versions_by_search(searches), _unfinished(folder, through)
+    versions, races = versions_by_search(searches), _dropped(folder, through)
     order = {key: place for place, key in enumerate(searches)}
     numbers: dict[tuple[str, str, int | None], dict[tuple[str, str], int]] = defaultdict(dict)
     rows = []
@@ -62,33 +63,33 @@ def trial_table(
         seen = numbers[*cell, owner.outer_fold]
         whole = [done[fold] for fold in range(owner.folds) if fold in done]
         error = next((trial.error for trial in whole if trial.error), None)
-        ended = owner.strategy == "race" and key not in unfinished and not error
+        # Under another budget or space, an earlier race may have gone otherwise.
+        dropped = (key, params) in races and (races[key, params] or len(whole) < owner.folds)
         rows.append(
             (
                 *(*cell, owner.outer_fold),
                 seen.setdefault((owner.definition, params), len(seen) + 1),
-                *(seed, _shown(json.loads(params)), scores.tolist(), scores.mean()),
+                *(seed, _shown(json.loads(params)), scores.tolist()),
+                np.nan if dropped else scores.mean(),
                 sum(trial.seconds for trial in done.values()),
-                *(error and reveal(error), key in current, versions[key]),
-                ended and len(whole) < owner.folds,
+                *(error and reveal(error), key in current, versions[key], dropped),
             )
         )
     return pd.DataFrame(rows, columns=TRIAL_COLUMNS)
 
 
-def _unfinished(folder: Folder, through: int) -> set[str]:
-    """Return the searches that have run since a tuning last came to its end with them."""
-    ledger = folder.ledger
-    ends = {
-        key: entry.trials.through
-        for entry in ledger.find(Tuned)
-        if entry.trials
-        for choice in entry.choices.values()
-        for key in choice.searches
+def _dropped(folder: Folder, through: int) -> dict[tuple[str, str], bool]:
+    """Return the candidates that a race ever dropped, and whether the search's last race did."""
+    found: dict[str, list[list[str]]] = defaultdict(list)
+    for entry in folder.ledger.find(Tuned):
+        for choice in (
+            entry.choices.values() if entry.trials and entry.trials.through <= through else ()
+        ):
+            for key, texts in choice.dropped.items():
+                found[key].append(texts)
+    return {
+        (key, text): text in races[-1] for key, races in found.items() for text in chain(*races)
     }
-    last = max(ends.values(), default=0)
-    later = {trial.search for trial in ledger.trials(last, through)}
-    return later | (recorded_searches(folder).keys() - ends.keys())
 
 
 def trials_so_far(folder: Folder, current: Mapping[str, str]) -> pd.DataFrame:

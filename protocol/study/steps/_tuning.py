@@ -56,6 +56,7 @@ class SplitSearch:
     seeds: list[int] = field(default_factory=list)
     validation: float = np.nan  # in the metric's own direction
     error: str | None = _NO_FOLD
+    on_parts: bool = False  # whether a race began on a part of the rows
 
     @cached_property
     def pairs(self) -> list[tuple[Index, Index]]:
@@ -74,7 +75,7 @@ class SplitSearch:
         strategy: Strategy = Race(settings.seed) if case.strategy == "race" else full
         if case.strategy == "tpe":
             seed = int(random_stream(settings.seed, Purpose.SAMPLER).randint(2**31))
-            strategy = Tpe(settings.budget, seed, proposed)
+            strategy = Tpe(settings.budget, seed, proposed, strict=self.split.shuffle is None)
             case.data.sealed.folder.ledger.versions |= versions_of(["optuna"])
         return self._stored(texts, list(case.candidates.values()), self.seeds[:1], strategy, place)
 
@@ -100,7 +101,6 @@ class SplitSearch:
             sign=metric.sign,
             place=place,
         )
-        owner = owner if case.strategy == "full" else owner.with_(strategy=case.strategy)
         key = case.search_key(split)
         return StoredSearch(key, search, params, owner if split.shuffle is None else None)
 
@@ -108,6 +108,14 @@ class SplitSearch:
     def converged(self) -> bool:
         winner = list(self.candidates).index(self.params)
         return all(trial.converged for trial in self.trials if trial.candidate == winner)
+
+    @property
+    def dropped(self) -> list[str]:
+        """The candidates that did not fail, and were not scored on every fold."""
+        scored = Counter(trial.candidate for trial in self.trials)
+        failed = {trial.candidate for trial in self.trials if trial.error}
+        places = (it for it in enumerate(self.candidates) if it[0] not in failed)
+        return [text for place, text in places if scored[place] < len(self.pairs)]
 
     @property
     def selects_seed(self) -> bool:
@@ -137,6 +145,9 @@ def search_all(
     found = run_stored(folder, stored, workers, retry, announce)
     for each, ran, trials in zip(live, stored, found, strict=True):
         each.candidates = dict(zip(ran.params, ran.search.candidates, strict=True))
+        each.on_parts = isinstance(race := ran.search.strategy, Race) and race.uses_parts(
+            ran.search
+        )
         each.trials, each.error = trials, _commonest_error(trials)
         if winner := best(trials, len(each.pairs)):
             each.params, each.error = ran.params[winner[0]], None
@@ -183,6 +194,8 @@ def _choice(folder: Folder, case: Case, searches: list[SplitSearch]) -> Choice:
         searches=[case.search_key(each.split) for each in searches],
         notes=list(_notes(folder, case, usable)),
     )
+    if case.entrant.searched and case.strategy == "race":
+        choice = choice.with_(dropped={case.search_key(it.split): it.dropped for it in searches})
     if not (inner := _inner_trials(case, searches)):
         return choice
     message = (
@@ -226,6 +239,9 @@ def _notes(folder: Folder, case: Case, searches: list[SplitSearch]) -> Iterator[
         yield Remark(code="not-converged", message=NOT_CONVERGED)
     if settings.select_seed and len(searches[0].seeds) < settings.seeds:
         yield Remark(code="seed-selected", message=seed_selected(settings.seeds))
+    if any(each.on_parts for each in searches):
+        message = "With this many rows the race began on a part of the training rows."
+        yield Remark(code="raced-on-parts", message=message)
     if (used := max(len(each.pairs) for each in searches)) < len(searches[0].split.pairs):
         message = (
             f"With this many rows the race needed only {used} of the {settings.folds} validation "

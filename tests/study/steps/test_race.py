@@ -101,6 +101,14 @@ def test_workers_and_an_earlier_full_search_change_nothing(tmp_path):
     pd.testing.assert_frame_equal(both.drop(columns="version").reset_index(drop=True), alone)
 
 
+def test_after_an_edit_of_the_space_the_marks_are_those_of_the_last_race(tmp_path):
+    for cuts in ([-2.0, 2.5], CUTS["cut"]):
+        edited = table(race_of(tmp_path / "edited", {"m": (Cut(), {"cut": cuts})}))
+    fresh = table(race_of(tmp_path / "fresh", {"m": (Cut(), CUTS)}))
+    assert edited.dropped[:2].all()
+    pd.testing.assert_frame_equal(edited[["score", "dropped"]], fresh[["score", "dropped"]])
+
+
 def test_the_dropped_come_back_when_every_finalist_fails(tmp_path):
     data = race_of(tmp_path, {}, numbered(200))._steps.datasets[0].data
     row = np.asarray(data.rows.X)[data.splits[0].pairs[4][1][0], 0]
@@ -136,7 +144,8 @@ def test_large_data_is_raced_on_parts_of_the_rows_and_on_as_many_folds_as_it_nee
     assert trials.dropped.sum() == 6
     results = study.run()
     assert [abs(each["cut"] - 0.6) < 0.11 for each in results.scores.params] == [True, True]
-    assert "folds-not-needed" in codes(results) and "trials-failed" not in codes(results)
+    assert {"folds-not-needed", "raced-on-parts"} <= codes(results)
+    assert "trials-failed" not in codes(results)
     assert "On many, validation used only" in methods_of(results)
     fits()
 

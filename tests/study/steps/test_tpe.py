@@ -9,8 +9,8 @@ from joblib import parallel_config
 from scipy import stats
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 from typer.testing import CliRunner
 
@@ -173,6 +173,34 @@ def test_a_faulty_function_is_refused_before_any_fit(tmp_path, space, message):
     with pytest.raises(InputError, match=f'^Model "m": .*{message}'):
         study_of(tmp_path, {"m": (Cut(), space)})
     assert fits() == 0
+
+
+def test_listed_lambdas_keep_their_scores_when_they_change_places(tmp_path):
+    def score(steps):
+        model = make_pipeline(FunctionTransformer(), Cut()), {"functiontransformer__func": steps}
+        return study_of(tmp_path, {"m": model}, search="tpe", budget=1).tune().estimate[0]
+
+    same = lambda X: X  # noqa: E731
+    turned = lambda X: -X  # noqa: E731
+    assert abs(score([same, turned]) - score([turned, same])) > 0.2
+
+
+def test_a_function_that_raises_stops_the_tuning_but_never_an_opening(tmp_path):
+    broken = set()
+
+    def space(trial):
+        if broken and trial.number == 1:
+            raise KeyError("rare")
+        return cuts(trial)
+
+    study = study_of(tmp_path, {"m": (Cut(), space)}, permutations="auto")
+    broken.add(1)
+    with pytest.raises(InputError, match='Model "m": its space raised KeyError'):
+        study.tune()
+    broken.clear()
+    study.freeze()
+    broken.add(1)
+    assert study.unseal().randomization.permutations[0] >= 3
 
 
 def test_a_winner_at_the_end_of_a_suggested_range_is_noted(tmp_path):
