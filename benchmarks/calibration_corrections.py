@@ -118,7 +118,7 @@ def mixed_groups_cell(repetitions, rng):
     for _ in range(repetitions):
         group = np.arange(30).repeat(rng.integers(2, 15, size=30))
         y, said = (rng.random(len(group)) < rng.beta(0.3, 0.3, 30)[group] for _ in range(2))
-        found.append(chance_row(Measures().of(cell(y * 1, said, group=group), "accuracy")))
+        found.append(chance_row(Measures().of(cell(y * 1, said, group=group), Options().tested)))
     false = np.array([row["chance_p"] <= ALPHA for row in found])
     return [Line("Label checks", "`chance_p` ≤ 0.05, 30 groups of mixed labels", false, most=ALPHA)]
 

@@ -85,7 +85,7 @@ def run(design, world, rng, dataset="d"):
 def rows_of(cells, measures, options, scored=None):
     """Return the rows of the first so many `scores`, and the first model's comparisons."""
     metric = options.tested.name
-    first, *others = each = [measures.of(cell, metric) for cell in cells]
+    first, *others = each = [measures.of(cell, options.tested) for cell in cells]
     scores = [
         score_row(c, metric, m, options.alpha) for c, m in zip(cells[:scored], each, strict=False)
     ]
@@ -148,7 +148,9 @@ def family_cell(design, repetitions, rng):
             cells, measures = [cell for cell, _ in run(design, world, rng, number)], Measures()
             own_scores, own_pairs = rows_of(cells, measures, options)
             scores, pairs = scores + own_scores, pairs + own_pairs
-        best = best_measures({cell.model: measures.of(cell, "accuracy") for cell in cells}, options)
+        best = best_measures(
+            {cell.model: measures.of(cell, options.tested) for cell in cells}, options
+        )
         judge(pairs, [options] * len(pairs), len(pairs))
         summary = summarise(scores, pairs, options)[0]
         found.append(

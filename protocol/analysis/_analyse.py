@@ -14,7 +14,7 @@ from protocol.analysis._randomization import bias_columns, bias_notes, chance_ro
 from protocol.analysis._scores import design_notes, measure_notes, score_row
 from protocol.analysis._summary import summarise
 from protocol.analysis._tables import Row, Tables
-from protocol.core._metrics import METRICS
+from protocol.core._metrics import Metric
 from protocol.core._notes import Note
 from protocol.core._options import Options
 
@@ -25,15 +25,15 @@ class Measures:
     def __init__(self, methods: Methods = CURRENT) -> None:
         self._methods = methods
         self._fits: dict[Cell, Fits] = {}
-        self._measures: dict[tuple[Cell, str], Measure] = {}
+        self._measures: dict[tuple[Cell, Metric], Measure] = {}
 
-    def of(self, cell: Cell, metric: str) -> Measure | None:
+    def of(self, cell: Cell, metric: Metric) -> Measure | None:
         """Return the measure, or None for a cell that failed."""
         if cell.predictions is None or cell.predictions.empty:
             return None
         if cell not in self._fits:
             self._fits[cell] = Fits.of(cell, cell.predictions)
-        measure = Measure(self._fits[cell], METRICS[metric], self._methods)
+        measure = Measure.of(self._fits[cell], metric, self._methods)
         return self._measures.setdefault((cell, metric), measure)
 
 
@@ -60,7 +60,7 @@ def analyse(
         measures = Measures(corrected)
         scored: dict[str, Measure] = {}
         for cell in own_cells:
-            each = {name: measures.of(cell, name) for name in options.metric}
+            each = {metric.name: measures.of(cell, metric) for metric in options.metrics}
             scores[cell] = [score_row(cell, name, each[name], options.alpha) for name in each]
             for measure in filter(None, each.values()):
                 notes += measure_notes(measure)
@@ -112,13 +112,13 @@ def _by_dataset(cells: Sequence[Cell], pairs: Sequence[Pair]) -> list[tuple[list
 
 
 def _compare(pair: Pair, measures: Measures) -> Row:
-    metric = pair.options.tested.name
+    metric = pair.options.tested
     row = contrast(measures.of(pair.model, metric), measures.of(pair.versus, metric), pair.options)
     return row | {
         "dataset": pair.model.dataset,
         "model": pair.model.model,
         "versus": pair.versus.model,
-        "metric": metric,
+        "metric": metric.name,
         "round": pair.round,
         "status": pair.status,
         "current": pair.current,

@@ -31,6 +31,7 @@ def contrast(model: Measure | None, versus: Measure | None, options: Options) ->
     require_paired(model.fits, versus.fits)
     wins, losses = _disagreements(model, versus)
     row = {"wins": wins, "losses": losses, "mcnemar_p": stats.mcnemar(wins, losses).pvalue}
+    row = {} if model.weighted else row  # rows of unequal weight cannot be counted
     if model.binomial and versus.binomial:
         return row | _mcnemar(wins, losses, model, options)
     if cause := model.too_few or versus.too_few:
@@ -99,7 +100,8 @@ def matched_evidence(greater: float, less: float, disagreements: float, options:
 
 def _mcnemar(wins: int, losses: int, model: Measure, options: Options) -> Row:
     n = len(model.fits.y)
-    row = limits(stats.difference_interval(wins, losses, n, options.alpha))
+    ahead, behind = (wins, losses)[:: model.metric.sign]
+    row = limits(stats.difference_interval(ahead, behind, n, options.alpha))
     row["test"] = "exact McNemar"
     row["why"] = "Two fitted models were tested on the same independent rows."
     if model.fits.blocks is not None:
@@ -128,10 +130,12 @@ def guarded_tests(
 
 def _tests(model: Measure, versus: Measure) -> list[GuardedT]:
     variation, cost = model.variation(versus), max(model.cost, versus.cost)
-    if not (variation.seeds and model.methods.seeds):
+    # With weights or costs, too, many light rows can lead for want of a few heavy ones.
+    uneven = model.weighted or not model.metric.kind
+    if not (uneven or (variation.seeds and model.methods.seeds)):
         return [GuardedT(variation.estimate, cost)]
     opposed = 0.0
-    if len(variation.seeds) == 1:
+    if len(variation.seeds) < 2:
         gaps = model.replicates.by_unit - versus.replicates.by_unit
         opposed = float((gaps[gaps * variation.value < 0] ** 2).sum()) / len(gaps) ** 2
     # Only labels differ by whole rows; scores can differ a little on every row.
@@ -168,6 +172,8 @@ def _why(model: Measure, versus: Measure) -> str:
         reasons.append("errors can come in runs over time")
     if model.seeds > 1 or versus.seeds > 1:
         reasons.append("the predictions vary with the seed")
-    if model.metric.name != "accuracy":
+    if model.weighted:
+        reasons.append("the rows have weights")
+    if not model.metric.counts_hits:
         reasons.append(f"the metric is {model.metric.name}")
     return f"McNemar's test does not apply: {', and '.join(reasons)}."

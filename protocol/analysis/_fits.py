@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from protocol.analysis._inputs import Cell
 from protocol.core._classes import Classes
 from protocol.core._metrics import Codes, Floats, Metric
+from protocol.core._rows import WEIGHT
 from protocol.errors import InputError
+from protocol.stats._rescoring import Arguments
 
 PROBABILITY, SCORE = "proba_", "score_"
 STRETCHES = 10
@@ -23,7 +25,7 @@ class Fits:
     """Labels are codes into `classes`. In repeated splits a row occurs once for each fold.
 
     `blocks` are those of a progressive design. `stretches` cut ordered rows by their `time`, or
-    without that column by their place in the source.
+    without that column by their place in the source. Rows whose weight is 0 are left out.
     """
 
     cell: Cell
@@ -39,11 +41,15 @@ class Fits:
     repeats: Codes | None
     blocks: Codes | None
     stretches: Codes | None
+    weights: Floats | None = None
 
     @classmethod
     def of(cls, cell: Cell, frame: pd.DataFrame) -> "Fits":
         """Arrange predictions of the cell: its own, or those of one rerun."""
+        if WEIGHT in frame and 0 < (frame[WEIGHT] > 0).sum() < len(frame):
+            frame = frame[frame[WEIGHT] > 0]
         rows = frame["row"].to_numpy()
+        weights = frame[WEIGHT].to_numpy(float) if WEIGHT in frame else None
         seed, row = _codes(frame["seed"].to_numpy()), _codes(rows)
         fold, group = _optional_codes(frame, "fold"), _optional_codes(frame, "group")
         fold = fold if fold is not None and fold.any() else None
@@ -55,7 +61,7 @@ class Fits:
         )
         if min(true.min(), said.min()) < 0:
             raise InputError(f"{describe(cell)} has a missing label. Every row needs both labels.")
-        _require_same_for_seeds(cell, rows, order, y_true=true, group=group)
+        _require_same_for_seeds(cell, rows, order, y_true=true, group=group, **{WEIGHT: weights})
         seen = [*np.asarray(true_labels).tolist(), *np.asarray(said_labels).tolist()]
         prefix, columns = _score_columns(frame, seen)
         classes = sorted({*seen, *columns}, key=lambda label: (isinstance(label, str), label))
@@ -86,6 +92,7 @@ class Fits:
             repeats=None if repeat is None else repeat[first],
             blocks=block[first] if block is not None and block.any() else None,
             stretches=_stretches(frame.iloc[first]) if cell.ordered else None,
+            weights=None if weights is None else weights[first],
         )
 
     @cached_property
@@ -118,6 +125,7 @@ class Fits:
             repeats=cut(self.repeats),
             blocks=cut(self.blocks),
             stretches=cut(self.stretches),
+            weights=None if self.weights is None else self.weights[rows],
         )
 
     def distinct_seeds(self, metric: Metric) -> int:
@@ -125,10 +133,10 @@ class Fits:
         read = self.predicted if metric.needs == "labels" or self.scores is None else self.scores
         return 1 if (read == read[0]).all() else len(read)
 
-    def arguments(self, seed: int) -> tuple[Codes, Codes, Floats | None, int, int]:
+    def arguments(self, seed: int) -> Arguments:
         """Return what a metric takes, for one seed."""
         scores = None if self.scores is None else self.scores[seed]
-        return self.y, self.predicted[seed], scores, len(self.classes), self.positive
+        return self.y, self.predicted[seed], scores, len(self.classes), self.positive, self.weights
 
 
 def describe(cell: Cell) -> str:
@@ -154,12 +162,14 @@ def require_paired(model: Fits, versus: Fits) -> None:
         cause = f"y_true differs for {len(other)} of their rows, such as row {other[0]}"
     elif not _same(model.groups, versus.groups):
         cause = "they put the rows into different groups"
+    elif not _same(model.weights, versus.weights):
+        cause = "they give the rows different weights"
     else:
         return
     raise InputError(f"Cannot pair {names}: {cause}. Test every model on the same rows.")
 
 
-def _same(first: Codes | None, second: Codes | None) -> bool:
+def _same(first: NDArray[Any] | None, second: NDArray[Any] | None) -> bool:
     return first is second if first is None or second is None else np.array_equal(first, second)
 
 
@@ -201,7 +211,7 @@ def _grid(cell: Cell, seed: Codes, place: Codes, rows: NDArray[Any]) -> Codes:
 
 
 def _require_same_for_seeds(
-    cell: Cell, rows: NDArray[Any], order: Codes, **columns: Codes | None
+    cell: Cell, rows: NDArray[Any], order: Codes, **columns: NDArray[Any] | None
 ) -> None:
     """Refuse seeds whose ids match although their rows do not, as positions in new splits do."""
     for name, codes in columns.items():

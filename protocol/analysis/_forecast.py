@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
+import numpy as np
 import pandas as pd
 
 from protocol import stats
@@ -61,7 +62,7 @@ def forecast(
     """
     rows, measures, previous = [], Measures(), None
     for pair in pairs:
-        dataset, metric = pair.model.dataset, options.tested.name
+        dataset, metric = pair.model.dataset, options.tested
         if dataset != previous:
             measures, previous = Measures(), dataset
         row: Row = {"dataset": dataset, "model": pair.model.model, "versus": pair.versus.model}
@@ -81,7 +82,8 @@ def _forecast(
     model, versus = (
         Measure(replace(each.fits.once, folds=None), each.metric) for each in (model, versus)
     )
-    n, disagreement = test.rows, float((model.fits.right != versus.fits.right).mean())
+    differ = model.fits.right != versus.fits.right
+    n, disagreement = test.rows, float(np.average(differ, weights=model.fits.weights))
     exact = model.binomial and versus.binomial and test.folds == 1
     detectable: Callable[[float], float]
     if exact:
@@ -140,6 +142,7 @@ def _by_t(model: Measure, versus: Measure, test: Outlook, options: Options, alph
             size = max(size, least / (1 + least))
         found = min(found, size)
     low, high = model.bounds
+    found *= test.rows / len(model.fits.y) if model.total else 1
     return found if found < high - low else math.inf
 
 
@@ -147,7 +150,7 @@ def _expected(model: Measure, versus: Measure, test: Outlook) -> tuple[Variation
     """Scale the validation rows' variation to the test. Return the design's factor on it too."""
     seen, scale = model.variation(versus), len(model.fits.y) / test.rows
     if test.groups and model.unit == "group":
-        scale = len(model.replicates.by_unit) / test.groups
+        scale = model.n_units / test.groups
     units, inflation = seen.units if model.unit == "stretch" else seen.units / scale, 1.0
     fits, repeats = test.blocks, 1
     if test.k_fold and test.repeats:

@@ -10,8 +10,10 @@ import numpy as np
 from protocol.analysis._fits import Fits
 from protocol.analysis._methods import CURRENT, Methods
 from protocol.core._metrics import Codes, Floats, Metric, divide
-from protocol.stats._guard import row_cost, row_gain
+from protocol.core._own_metrics import OwnMetric
 from protocol.stats._jackknife import leave_out
+from protocol.stats._rescoring import needs_rescoring, sets_of
+from protocol.stats._row_costs import row_cost, row_gain
 from protocol.stats._seeded import Replicates, Variation, effective_units, pseudo_values
 
 UNITS = {"row": "rows", "group": "groups", "stretch": "stretches", "fold": "folds"}
@@ -38,6 +40,19 @@ class Measure:
     methods: Methods = CURRENT
     by_rows: bool = False
 
+    @classmethod
+    def of(cls, fits: Fits, metric: Metric, methods: Methods = CURRENT) -> "Measure":
+        return cls(fits, metric.on(fits.classes), methods)
+
+    @property
+    def weighted(self) -> bool:
+        return self.fits.weights is not None
+
+    @property
+    def counts_hits(self) -> bool:
+        """Whether the score is the plain share of the rows that are right, or wrong."""
+        return self.metric.counts_hits and not self.weighted
+
     @cached_property
     def seeds(self) -> int:
         return self.fits.distinct_seeds(self.metric)
@@ -61,7 +76,12 @@ class Measure:
     def binomial(self) -> bool:
         """Whether the score counts independent rows, each of which one fit got right or wrong."""
         plain = self.unit == "row" and self.seeds == 1 and not self.k_fold
-        return plain and self.metric.name == "accuracy"
+        return plain and self.counts_hits
+
+    @property
+    def total(self) -> bool:
+        """Whether the value grows with the number of rows."""
+        return isinstance(self.metric, OwnMetric) and self.metric.total
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -99,7 +119,12 @@ class Measure:
             return "it needs probabilities or scores, and the model gives only labels"
         if metric.binary and len(fits.classes) > 2:
             return f"it needs two classes, and there are {len(fits.classes)}"
-        return None if math.isfinite(self.value) else "the test rows lack a class that it needs"
+        if math.isfinite(self.value):
+            return None
+        if metric.kind:
+            return "the test rows lack a class that it needs"
+        failure = metric.failure(*fits.arguments(0))
+        return f"its scorer raised {failure}" if failure else "its scorer gives no finite number"
 
     @cached_property
     def too_few(self) -> str | None:
@@ -112,14 +137,19 @@ class Measure:
             lone = np.flatnonzero(spread == 1)
             if len(lone) and not (self.methods.lone_classes and (spread > 1).sum() > 1):
                 return f'class "{self.fits.classes[lone[0]]}" occurs in only one test {unit}'
-        return "all test rows have one class" if self._spreads and not np.ptp(self.fits.y) else None
+        if self._spreads and not np.ptp(self.fits.y):
+            return "all test rows have one class"
+        rescored = needs_rescoring(self.metric, self.weighted)
+        if rescored and not np.isfinite(self.replicates.by_unit).all():
+            return f"it is undefined without some of the test {UNITS[self.unit]}"
+        return None
 
     @cached_property
     def replicates(self) -> Replicates:
         if self._part_rows and self.unit == "fold":
             return Replicates.of(self.by_seed, self._by_part)
         matrix = [
-            pseudo_values(whole, self._without(seed, self._units))
+            pseudo_values(whole, self._without(seed, self._sets))
             for seed, whole in enumerate(self.by_seed)
         ]
         return Replicates.of(self.by_seed, np.array(matrix), self._by_fit)
@@ -131,7 +161,7 @@ class Measure:
         unseen = sum(each._lone_variance for each in (self, versus) if each)
         bias = self._bias - (versus._bias if versus else 0.0)
         v_units = seen.v_units + unseen + bias**2
-        if self.unit == "fold" and self.metric.of_ranking and self.fits.cell.design == "splits":
+        if self.unit == "fold" and self.metric.ranks and self.fits.cell.design == "splits":
             # Splits that test the same rows again can agree on a ranking that is only luck.
             rows = self._by_rows.variation(versus._by_rows if versus else None)
             v_units = max(v_units, rows.v_units)
@@ -142,7 +172,18 @@ class Measure:
         """The effective number of units."""
         if self._part_rows and self.unit == "fold":
             return len(self.parts)
-        return effective_units(np.bincount(self._units))
+        # Sets even out their units' weights, but a few heavy units still carry the variance.
+        kinds = (self._units, self._sets) if self.n_sets else (self._units,)
+        return min(effective_units(np.bincount(it, self.fits.weights)) for it in kinds)
+
+    @property
+    def n_units(self) -> int:
+        return int(self._units.max()) + 1
+
+    @property
+    def n_sets(self) -> int | None:
+        """The number of sets that the units were dealt into, if each was not left out alone."""
+        return None if self._sets is self._units else int(self._sets.max()) + 1
 
     @property
     def inflation(self) -> float:
@@ -164,21 +205,22 @@ class Measure:
     @cached_property
     def cost(self) -> float:
         """What one wrong row costs, or as many as tend to go wrong together in a group."""
-        fits = self.fits.once
-        shape = len(fits.classes), fits.positive
-        return row_cost(self.metric, fits.y, fits.predicted, *shape, self.lone) * self._together
+        return self._row_cost(self.lone) * self._together
 
     @property
     def gain(self) -> float:
         """What one more right row would add, or as many as tend to come together in a group."""
-        fits = self.fits.once
-        shape = len(fits.classes), fits.positive
-        return row_gain(self.metric, fits.y, fits.predicted[0], *shape, self.lone) * self._together
+        return row_gain(self.metric, self.fits.once.arguments(0), self.lone) * self._together
 
     @cached_property
     def lone(self) -> list[int]:
         """The classes that occur in just one unit, if the metric weighs the classes."""
         return sorted({int(k) for _, spread in self._spreads for k in np.flatnonzero(spread == 1)})
+
+    def _row_cost(self, lone: list[int]) -> float:
+        fits = self.fits.once
+        called = (fits.predicted == fits.positive) * (1 if fits.weights is None else fits.weights)
+        return row_cost(self.metric, fits.arguments(0), called.sum() / len(called), lone)
 
     @cached_property
     def _by_rows(self) -> "Measure":
@@ -186,8 +228,8 @@ class Measure:
 
     @property
     def _bias(self) -> float:
-        """The jackknife's bias of a mean of average precisions, which are too high on few rows."""
-        if self.metric.name != "average_precision" or not self._part_rows or self.unit == "fold":
+        """The jackknife's bias of a mean over parts: average precision is too high on few rows."""
+        if self.metric.kind == "roc_auc" or not self._part_rows or self.unit == "fold":
             return 0.0
         return self.value - float(self.replicates.by_unit.mean())
 
@@ -196,10 +238,8 @@ class Measure:
         """One unit shows nothing of how its class varies, so take the most: a coin's toss."""
         if not self.lone:
             return 0.0
-        fits = self.fits.once
-        cost = row_cost(self.metric, fits.y, fits.predicted, len(fits.classes), fits.positive)
-        whole_class = cost * int(np.unique(fits.y, return_counts=True)[1].min())
-        return len(self.lone) * whole_class**2 / 4
+        whole_class = self._row_cost([]) * np.unique(self.fits.once.y, return_counts=True)[1].min()
+        return float(len(self.lone) * whole_class**2 / 4)
 
     @property
     def _inner_unit(self) -> str:
@@ -219,6 +259,13 @@ class Measure:
         return self._inner_units(self.fits) if folds is None or self.k_fold else folds
 
     @cached_property
+    def _sets(self) -> Codes:
+        """What the jackknife leaves out together. Only the true labels have a say, as in a pair."""
+        if self.unit == "fold":
+            return self._units
+        return sets_of(self.metric, self._units, len(np.unique(self.fits.y)), self.weighted)
+
+    @cached_property
     def _together(self) -> float:
         sizes = np.bincount(self._inner_units(self.fits.once))
         return math.sqrt(sizes.sum() / effective_units(sizes))
@@ -226,7 +273,7 @@ class Measure:
     @cached_property
     def _spreads(self) -> list[tuple[str, Codes]]:
         """For a metric that weighs the classes, in how many units of each kind each class is."""
-        if self.metric.name == "accuracy" or self.metric.of_rows:
+        if self.metric.counts_hits or self.metric.of_rows:
             return []
         fits, n_classes = self.fits, len(self.fits.classes)
         kinds = {self.unit: self._units}
@@ -240,7 +287,7 @@ class Measure:
     @cached_property
     def _part_rows(self) -> list[Codes]:
         """The rows of each part, or nothing if there is just one."""
-        if not self.metric.of_ranking or self.fitted is None:
+        if not self.metric.ranks or self.fitted is None:
             return []
         mixed = [rows for rows in _members(self.fitted) if np.ptp(self.fits.y[rows])]
         return mixed if len(mixed) > 1 else []
@@ -275,7 +322,8 @@ class Measure:
         if self._part_rows:
             return self._by_part / len(self.parts)
         rest = np.array([self._without(seed, fitted) for seed in range(self.seeds)])
-        added = self.by_seed[:, np.newaxis] - (1 - np.bincount(fitted) / len(fitted)) * rest
+        sizes = np.bincount(fitted, self.fits.weights)
+        added = self.by_seed[:, np.newaxis] - (1 - sizes / sizes.sum() * (not self.total)) * rest
         return added if np.isfinite(added).all() else None
 
 
@@ -287,7 +335,7 @@ def t_name(*measures: Measure) -> str:
     if first.k_fold:
         return f"cross-validation t over {UNITS[first.unit]}"
     if seeded:
-        plain = first.unit == "row" and first.metric.name == "accuracy"
+        plain = first.unit == "row" and first.counts_hits
         return f"seeds × {UNITS[first.unit]} {'t' if plain else 'jackknife t'}"
     return "jackknife t" if first.unit == "row" else f"{first.unit} jackknife t"
 

@@ -16,6 +16,7 @@ from protocol.analysis._tables import Row
 from protocol.core._metrics import Codes, Floats, Metric, divide, ranked_classes
 from protocol.core._notes import Note
 from protocol.core._options import Options
+from protocol.core._weights import relabelled_weights, split_weights
 from protocol.stats._chance import chance_score, matching_p, permutation_p, two_class_p, two_level_p
 from protocol.stats._means import denoised, mean_of
 from protocol.stats._results import SMALLEST_P
@@ -41,17 +42,23 @@ def chance_row(measure: Measure) -> Row:
 def _chance_p(fits: Fits, metric: Metric, inflation: float, methods: Methods) -> tuple[float, str]:
     y, said, groups, n_classes = fits.y, fits.predicted[0], fits.groups, len(fits.classes)
 
+    of_class, of_row = np.ones(n_classes), None
+    if fits.weights is not None:
+        of_class, of_row = split_weights(fits.weights, y, n_classes)
+
     def weights(labels: Codes) -> Floats:
         """Beyond accuracy every class weighs alike, by counts that no shuffle changes."""
         sizes = np.bincount(labels, minlength=n_classes)
-        return np.ones(n_classes) if metric.name == "accuracy" else divide(1, sizes, 0)
+        return of_class if metric.counts_hits else divide(1, sizes, 0)
 
-    if groups is None and metric.needs == "labels":
+    if groups is None and metric.needs == "labels" and of_row is None:
         if n_classes > 2:
             return matching_p(y, said, weights(y), inflation), "rows shuffled"
         pvalue = two_class_p(int(y @ said), int(y.sum()), int(said.sum()), len(y), inflation)
         return pvalue, "hypergeometric"
     gains, blocks, method = _gains(fits, metric), np.zeros_like(y), "rows shuffled"
+    if of_row is not None:
+        gains = (gains - np.average(gains, axis=0, weights=of_row)) * of_row[:, np.newaxis]
     if groups is not None and _mixed(groups, y):
         if methods.mixed_groups:
             pvalue = two_level_p(gains * weights(y), y, groups, inflation)
@@ -76,7 +83,7 @@ def null_rows(cell: Cell, metric: Metric) -> list[Row]:
     """Score each rerun on shuffled labels, beside the chance level of its own predictions."""
     rows: list[Row] = []
     for shuffle, frame in () if cell.null is None else cell.null.groupby("shuffle"):
-        rerun = Measure(Fits.of(cell, frame), metric)
+        rerun = Measure.of(Fits.of(cell, frame), metric)
         if not rerun.undefined:
             rows.append(
                 {
@@ -108,8 +115,11 @@ def _spread_by_chance(rerun: Measure) -> float:
     else:
         labels = y[np.unique(groups, return_index=True)[1]]
         shuffles = (rng.permutation(labels)[groups] for _ in range(_SHUFFLES))
-    scores = [rerun.metric.score(each, *fits.arguments(0)[1:]) for each in shuffles]
-    return denoised(float(np.std(scores, ddof=1)), 1)
+    scores = [
+        rerun.metric.score(each, *fits.arguments(0)[1:5], relabelled_weights(fits.weights, y, each))
+        for each in shuffles
+    ]
+    return denoised(float(np.nanstd(scores, ddof=1)), 1)
 
 
 def bias_columns(measure: Measure, nulls: list[Row], alpha: float) -> Row:

@@ -17,6 +17,7 @@ from protocol.stats._guard import score_interval, weighed
 from protocol.stats._means import t_quantile
 from protocol.stats._proportions import wilson
 from protocol.stats._results import Interval, narrowest
+from protocol.stats._seeded import effective_units
 
 FEW_SEEDS = 5
 FEW_GROUPS = 10
@@ -31,6 +32,7 @@ def score_row(cell: Cell, metric: str, measure: Measure | None, alpha: float) ->
     n = len(measure.fits.once.y)
     row |= {"estimate": measure.value, "n": n, "rows": n, "seeds": measure.seeds, "status": "ok"}
     row |= seed_range(measure.by_seed.tolist())
+    row["perfect"] = measure.bounds[measure.metric.greater_is_better]
     if measure.too_few:
         return row
     method, interval = _interval(measure, alpha)
@@ -40,9 +42,10 @@ def score_row(cell: Cell, metric: str, measure: Measure | None, alpha: float) ->
 def _interval(measure: Measure, alpha: float) -> tuple[str, Interval]:
     value, n = measure.value, len(measure.fits.once.y)
     if measure.binomial:
-        return "Wilson", accuracy_interval(int(measure.fits.right.sum()), n, alpha)
+        counted = measure.fits.right == measure.metric.greater_is_better
+        return "Wilson", accuracy_interval(int(counted.sum()), n, alpha)
     variation = measure.variation()
-    if measure.k_fold and measure.unit == "row" and measure.metric.name == "accuracy":
+    if measure.k_fold and measure.unit == "row" and measure.counts_hits:
         estimate, spread = variation.estimate, value * (1 - value)
         rows = spread / estimate.se**2 if estimate.se**2 * n > spread else n
         return "cross-validation Wilson", wilson(value, rows, t_quantile(alpha / 2, estimate.df))
@@ -94,10 +97,13 @@ def measure_notes(measure: Measure) -> Iterator[Note]:
             "because it sorts last. Set positive to choose."
         )
         yield Note("positive-assumed", message, cell.dataset)
-    if name == "precision" and not (fits.predicted == fits.positive).any(axis=1).all():
+    if (
+        measure.metric.kind == "precision"
+        and not (fits.predicted == fits.positive).any(axis=1).all()
+    ):
         message = f"{describe(cell)} has a fit that calls no row positive; its precision is 0."
         yield note("no-positive-predictions", message)
-    if name == "log_loss" and fits.scores is not None:
+    if (measure.metric.kind or name) in ("log_loss", "neg_log_loss") and fits.scores is not None:
         given = np.array([probability_of_truth(fits.y, scores) for scores in fits.scores])
         if ((given <= _EXTREME) | (given >= 1 - _EXTREME)).any():
             yield note(
@@ -107,6 +113,18 @@ def measure_notes(measure: Measure) -> Iterator[Note]:
                 "of them, so the interval and the test of log_loss cannot be trusted. "
                 "Use brier, or calibrate the model.",
             )
+    if measure.n_sets and not measure.too_few:
+        message = (
+            f'On "{cell.dataset}", the jackknife of {name} leaves out {measure.n_sets} random sets '
+            f"of test {UNITS[measure.unit]} in turn, since each needs the metric computed again."
+        )
+        yield Note("jackknife-sets", message, cell.dataset)
+    if measure.total:
+        yield Note(
+            "total-metric",
+            f"{name} grows with the number of predictions, every repeat included, so it does not "
+            "compare between datasets, or with validation scores and reruns. A mean would.",
+        )
     if measure.fitted is not None and 1 < len(measure.parts) <= measure.fitted.max():
         parts = "blocks" if fits.folds is None else "folds"
         message = (
@@ -135,6 +153,13 @@ def design_notes(measure: Measure) -> Iterator[Note]:
             "wide and their coverage is uncertain."
         )
         yield Note("few-groups", message, dataset)
+    if (weights := fits.once.weights) is not None:
+        message = (
+            f'The scores on "{dataset}" are weighted. Its {len(weights):,} test rows tell about as '
+            f"much as {effective_units(weights):,.0f} of equal weight, and each counts as one "
+            "observation, whatever its weight."
+        )
+        yield Note("weighted-rows", message, dataset)
     if fits.cell.ordered:
         basis = "assume independent rows; they are too narrow and too small if errors come in runs"
         if measure.unit == "stretch":
@@ -150,8 +175,8 @@ def design_notes(measure: Measure) -> Iterator[Note]:
         method = "the Nadeau-Bengio corrected t"
         if measure.k_fold:
             method = f"{measure.k_fold:g} times the variance over {UNITS[measure.unit]}"
-        yield Note(
-            "overlapping-folds",
-            f"The folds share training rows, so intervals and p use {method}. "
-            "mcnemar_p pools the rows of all folds, as Salzberg's test does, and is optimistic.",
+        pooled = (
+            " mcnemar_p pools the rows of all folds, as Salzberg's test does, and is optimistic."
         )
+        message = f"The folds share training rows, so intervals and p use {method}."
+        yield Note("overlapping-folds", message + pooled * (not measure.weighted))

@@ -142,10 +142,11 @@ def _rounded(values: Floats, sizes: Floats, methods: Methods) -> Floats:
 def _error(score: Row, options: Options) -> float:
     """Return the distance from a perfect score. With known rows, none counts as half a row."""
     value = score["estimate"]
-    error = 1 - value if options.tested.greater_is_better else value
+    perfect = score.get("perfect", options.tested.bounds(2)[options.tested.greater_is_better])
+    error = options.tested.sign * (perfect - value)
     if error == 0 and "rows" in score:
         return float(0.5 / score["rows"])
-    return error if error > 0 else math.nan
+    return error if 0 < error < math.inf else math.nan
 
 
 def _rank_rows(

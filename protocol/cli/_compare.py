@@ -19,7 +19,8 @@ def compare(
         str | None, typer.Option(help="Compare the others with this model; else with the first.")
     ] = None,
     metric: Annotated[
-        list[str] | None, typer.Option(help="Else accuracy. Repeat for more; the first is tested.")
+        list[str] | None,
+        typer.Option(help="A name or FILE.py:SCORER. Repeat for more; the first is tested."),
     ] = None,
     plan: Annotated[
         str | None, typer.Option("--compare", help="reference (the default), all-pairs or none.")

@@ -76,6 +76,10 @@ def run(
             metavar="NAME", help="For data files: full, race to drop losers early, or tpe."
         ),
     ] = None,
+    metric: Annotated[
+        list[str] | None,
+        typer.Option(help="For data files: a name or FILE.py:SCORER; the first is tested."),
+    ] = None,
 ) -> None:
     """Seal, tune, open and report; resumes where it stopped.
 
@@ -85,7 +89,7 @@ def run(
     from protocol.study.plan._file import Plan
     from protocol.study.steps._order import Steps
 
-    given = {"preset": preset, "search": search}
+    given = {"preset": preset, "search": search, "metric": metric or None}
     settings = {key: value for key, value in given.items() if value is not None}
     if not any(source.lower().endswith(".toml") for source in sources):
         plan = Plan.of_data(sources, target, model or [], settings)

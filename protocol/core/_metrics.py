@@ -1,8 +1,8 @@
 """The metrics, on integer class codes, with scikit-learn's values. NaN means undefined."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -25,12 +25,17 @@ class Counts:
     predicted: Floats
 
     @classmethod
-    def of(cls, y: Codes, predicted: Codes, n_classes: int) -> "Counts":
+    def of(cls, y: Codes, predicted: Codes, n_classes: int, weights: Floats | None = None) -> Self:
         """Count one set of predictions; labels outside the classes share one more slot."""
         slots = n_classes + 1
         y, predicted = y % slots, predicted % slots
-        right = y[(y == predicted) & (y < n_classes)]
-        return cls(*(np.bincount(x, minlength=slots).astype(float) for x in (right, y, predicted)))
+        right = (y == predicted) & (y < n_classes)
+        tallies = (
+            (y, right if weights is None else right * weights),
+            (y, weights),
+            (predicted, weights),
+        )
+        return cls(*(np.bincount(x, each, slots).astype(float) for x, each in tallies))
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,8 @@ class Metric:
     """A metric, defined in one of three ways, each with its own quick jackknife.
 
     `of_counts` is a function of the class counts, `of_rows` gives losses to average, and
-    `of_ranking` scores how one class is ranked against the rest.
+    `of_ranking` scores how one class is ranked against the rest. `kind` says which of the built-in
+    metrics it is, under whatever `name`; an `OwnMetric` has none.
     """
 
     name: str
@@ -47,7 +53,22 @@ class Metric:
     binary: bool = False
     of_counts: Callable[[Counts, int], Floats] | None = None
     of_rows: Callable[[Codes, Floats, int], Floats] | None = None
-    of_ranking: Callable[[Flags, Floats], float] | None = None
+    of_ranking: Callable[[Flags, Floats, Floats | None], float] | None = None
+    kind: str = ""
+
+    @property
+    def counts_hits(self) -> bool:
+        """Whether it is the share of the rows that are right, or wrong."""
+        return self.kind in ("accuracy", "error_rate")
+
+    @property
+    def ranks(self) -> bool:
+        """Whether only the order of the scores matters."""
+        return self.of_ranking is not None
+
+    def on(self, labels: Sequence[Any]) -> Self:
+        """Return the metric for codes that stand for these labels."""
+        return self
 
     @property
     def sign(self) -> int:
@@ -61,6 +82,7 @@ class Metric:
         scores: ArrayLike | None,
         n_classes: int,
         positive: int | None = None,
+        weights: Floats | None = None,
     ) -> float:
         """Score codes into the sorted classes (-1: another label) and (n, n_classes) scores."""
         truth = np.asarray(y, dtype=np.intp)
@@ -68,21 +90,35 @@ class Metric:
         if len(truth) == 0 or (self.binary and n_classes != 2):
             return np.nan
         if self.of_counts:
-            counts = Counts.of(truth, np.asarray(predicted, dtype=np.intp), n_classes)
+            counts = Counts.of(truth, np.asarray(predicted, dtype=np.intp), n_classes, weights)
             return float(self.of_counts(counts, positive))
         if scores is None or np.isnan(values := np.asarray(scores, dtype=float)).any():
             return np.nan
         if self.of_rows:
-            return float(self.of_rows(truth, values, positive).mean())
+            losses = self.of_rows(truth, values, positive)
+            return float(
+                losses.mean() if weights is None else divide(losses @ weights, weights.sum())
+            )
         assert self.of_ranking
-        ranked = ranked_classes(truth, n_classes, positive)
-        each = [self.of_ranking(truth == code, values[:, code]) for code in ranked]
+        ranked = ranked_classes(
+            truth if weights is None else truth[weights > 0], n_classes, positive
+        )
+        each = [self.of_ranking(truth == code, values[:, code], weights) for code in ranked]
         return float(np.mean(each)) if each else np.nan
+
+    def failure(self, *arguments: Any) -> str | None:
+        """Say what is raised for these arguments of `score`, where that is why it gives NaN."""
+        return None
 
     def bounds(self, n_classes: int) -> tuple[float, float]:
         """Return the smallest and the largest value that the metric can take."""
-        other = {"mcc": (-1, 1), "log_loss": (0, np.inf), "brier": (0, 1 + (n_classes > 2))}
-        low, high = other.get(self.name, (0, 1))
+        other = {
+            "mcc": (-1, 1),
+            "kappa": (-1, 1),
+            "log_loss": (0, np.inf),
+            "brier": (0, 1 + (n_classes > 2)),
+        }
+        low, high = other.get(self.kind, (0, 1))
         return float(low), float(high)
 
 
@@ -102,6 +138,10 @@ def _accuracy(counts: Counts, positive: int) -> Floats:
     return divide(counts.right.sum(-1), counts.true.sum(-1))
 
 
+def _error_rate(counts: Counts, positive: int) -> Floats:
+    return divide((counts.true - counts.right).sum(-1), counts.true.sum(-1))
+
+
 def _balanced_accuracy(counts: Counts, positive: int) -> Floats:
     return divide(divide(counts.right, counts.true, 0).sum(-1), (counts.true > 0).sum(-1))
 
@@ -111,10 +151,34 @@ def _f1_macro(counts: Counts, positive: int) -> Floats:
     return divide(divide(2 * counts.right, seen, 0).sum(-1), (seen > 0).sum(-1))
 
 
+def _f1(counts: Counts, positive: int) -> Floats:
+    right, true, said = (
+        each[..., positive] for each in (counts.right, counts.true, counts.predicted)
+    )
+    return divide(2 * right, (true + said) * (true > 0))
+
+
+def _f1_weighted(counts: Counts, positive: int) -> Floats:
+    each = divide(2 * counts.right, counts.true + counts.predicted, 0)
+    return divide((each * counts.true).sum(-1), counts.true.sum(-1))
+
+
+def _unlike_pairs(first: Floats, second: Floats) -> Floats:
+    """Count the pairs of unlike labels, so that one class of any weight gives exactly 0."""
+    return np.asarray((first * (second.sum(-1, keepdims=True) - second)).sum(-1))
+
+
+def _kappa(counts: Counts, positive: int) -> Floats:
+    wrong, n = (counts.true - counts.right).sum(-1), counts.true.sum(-1)
+    return 1 - divide(wrong * n, _unlike_pairs(counts.true, counts.predicted))
+
+
 def _mcc(counts: Counts, positive: int) -> Floats:
     n = counts.true.sum(-1)
     covariance = counts.right.sum(-1) * n - (counts.true * counts.predicted).sum(-1)
-    variances = (n**2 - (counts.true**2).sum(-1)) * (n**2 - (counts.predicted**2).sum(-1))
+    variances = _unlike_pairs(counts.true, counts.true) * _unlike_pairs(
+        counts.predicted, counts.predicted
+    )
     return divide(covariance, np.sqrt(variances), 0)
 
 
@@ -148,28 +212,32 @@ def _squared_errors(y: Codes, probabilities: Floats, positive: int) -> Floats:
     return np.asarray((probabilities**2).sum(axis=1) - given**2 + (1 - given) ** 2)
 
 
-def counts_by_level(is_positive: Flags, scores: Floats) -> tuple[Codes, Floats, Floats]:
+def counts_by_level(
+    is_positive: Flags, scores: Floats, weights: Floats | None = None
+) -> tuple[Codes, Floats, Floats]:
     """Return each row's level (0 is the highest score) and each level's positives and negatives."""
     levels, level = np.unique(-scores, return_inverse=True)
-    positives = np.bincount(level[is_positive], minlength=len(levels)).astype(float)
-    negatives = np.bincount(level[~is_positive], minlength=len(levels)).astype(float)
+    positives, negatives = (
+        np.bincount(level, rows if weights is None else rows * weights, len(levels)).astype(float)
+        for rows in (is_positive, ~is_positive)
+    )
     return level, positives, negatives
 
 
-def _roc_auc(is_positive: Flags, scores: Floats) -> float:
-    _, positives, negatives = counts_by_level(is_positive, scores)
+def _roc_auc(is_positive: Flags, scores: Floats, weights: Floats | None) -> float:
+    _, positives, negatives = counts_by_level(is_positive, scores, weights)
     ordered_pairs = (negatives * (positives.cumsum() - positives / 2)).sum()
     return float(divide(ordered_pairs, positives.sum() * negatives.sum()))
 
 
-def _average_precision(is_positive: Flags, scores: Floats) -> float:
-    _, positives, negatives = counts_by_level(is_positive, scores)
-    precision = positives.cumsum() / (positives + negatives).cumsum()
+def _average_precision(is_positive: Flags, scores: Floats, weights: Floats | None) -> float:
+    _, positives, negatives = counts_by_level(is_positive, scores, weights)
+    precision = divide(positives.cumsum(), (positives + negatives).cumsum(), 0)
     return float(divide((positives * precision).sum(), positives.sum()))
 
 
 METRICS = {
-    metric.name: metric
+    metric.name: replace(metric, kind=metric.kind or metric.name)
     for metric in (
         Metric("accuracy", of_counts=_accuracy),
         Metric("balanced_accuracy", of_counts=_balanced_accuracy),
@@ -182,5 +250,11 @@ METRICS = {
         Metric("specificity", binary=True, of_counts=_specificity),
         Metric("precision", binary=True, of_counts=_precision),
         Metric("average_precision", needs="scores", binary=True, of_ranking=_average_precision),
+        Metric("f1", binary=True, of_counts=_f1),
+        Metric("recall", binary=True, of_counts=_sensitivity, kind="sensitivity"),
+        Metric("f1_weighted", of_counts=_f1_weighted),
+        Metric("kappa", of_counts=_kappa),
+        Metric("error_rate", greater_is_better=False, of_counts=_error_rate),
     )
 }
+FIRST_METRICS = tuple(METRICS)[: tuple(METRICS).index("f1")]  # those of the first release

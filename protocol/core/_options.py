@@ -1,6 +1,6 @@
 """The options of an analysis, as `Study`, `unseal` and `compare` all take them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -19,9 +19,6 @@ def _metrics(value: object) -> list[str]:
     names = [value] if isinstance(value, str) else value
     if not isinstance(names, list) or not names:
         raise ValueError("name at least one metric, alone or in a list")
-    for name in names:
-        if not isinstance(name, str) or name not in METRICS:
-            raise ValueError(f'there is no metric "{name}". {suggestion(name, METRICS)}')
     return list(dict.fromkeys(names))
 
 
@@ -37,20 +34,26 @@ class Options(BaseModel):
     margin: Positive | None = None
     prior_odds: Positive = 1.0
 
+    _defined: dict[str, Metric] = {}  # what the names stand for that are not simply built in
+
     @classmethod
     def read(cls, keys: Mapping[str, object], *, shares: bool = True) -> tuple[Self, list[str]]:
         """Return the options and their problems; a key that has one keeps its default.
 
-        Unless the scores are known to be `shares` of 1, a margin may be in points.
+        `metric` holds names of built-in metrics, or `Metric`s. Unless the scores are known to be
+        `shares` of 1, a margin may be in points.
         """
         values, problems = {key: _plain(value) for key, value in keys.items()}, []
+        given = values.get("metric")
+        metrics = [it for it in given if isinstance(it, Metric)] if isinstance(given, list) else []
+        values |= {"metric": [each.name for each in metrics]} if metrics else {}
         try:
             cls(**values)
         except ValidationError as error:
             for fault in error.errors():
                 if (key := str(fault["loc"][0])) in values:
                     problems.append(cls._problem(key, values.pop(key), fault["type"], fault["msg"]))
-        options = cls(**values)
+        options = cls(**values).defining(metrics)
         if shares and (options.margin or 0) >= 1 and np.isfinite(options.tested.bounds(2)[1]):
             problems.append(
                 f"margin = {options.margin:g}: one point is 0.01, so give a share of 1."
@@ -72,19 +75,30 @@ class Options(BaseModel):
         cause = message.removeprefix("Value error, ").replace("Input should", "it must")
         return f"{key} = {value!r}: {cause}{'' if cause.endswith(('.', '?')) else '.'}"
 
+    def defining(self, metrics: Iterable[Metric]) -> Self:
+        """Return the options with these metrics behind their names."""
+        options = self.model_copy()
+        everything = self._defined | {each.name: each for each in metrics}
+        options._defined = {name: it for name, it in everything.items() if it != METRICS.get(name)}
+        return options
+
+    @property
+    def metrics(self) -> list[Metric]:
+        return [self._defined.get(name) or METRICS[name] for name in self.metric]
+
     @property
     def tested(self) -> Metric:
-        return METRICS[self.metric[0]]
+        return self.metrics[0]
 
     @property
     def needs(self) -> Needs:
         """The richest kind of answer that the metrics need."""
-        return max((METRICS[name].needs for name in self.metric), key=NEEDS.index)
+        return max((each.needs for each in self.metrics), key=NEEDS.index)
 
     @property
     def binary(self) -> list[str]:
         """The metrics that need two classes."""
-        return [name for name in self.metric if METRICS[name].binary]
+        return [each.name for each in self.metrics if each.binary]
 
 
 def _plain(value: object) -> Any:

@@ -10,9 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from protocol.core._weights import relabelled_weights
+
 Index = NDArray[np.intp]
 
 MANY_COLUMNS = 200
+WEIGHT = "sample_weight"  # the keyword of fits and scorers, and the column of predictions
 # A frame, a series, an array, a sparse matrix or a list: their libraries share no static type.
 Container: TypeAlias = Any
 
@@ -39,13 +42,17 @@ class Sample:
         groups, X, times, weights = (None if each is None else take(each, rows) for each in others)
         return type(self)(self.y[rows], self.positions[rows], groups, X, times, weights)
 
+    def relabelled(self, y: NDArray[Any]) -> Self:
+        """Return the rows with a shuffle of their labels."""
+        return replace(self, y=y, weights=relabelled_weights(self.weights, self.y, y))
+
     def numbered(self) -> Self:
         """Number the groups, whose names may identify people."""
         return self if self.groups is None else replace(self, groups=pd.factorize(self.groups)[0])
 
     def truth(self) -> pd.DataFrame:
         """Return the columns of a table of predictions that do not come from a model."""
-        others = {"group": self.groups, "time": self.times, "weight": self.weights}
+        others = {"group": self.groups, "time": self.times, WEIGHT: self.weights}
         known = {name: values for name, values in others.items() if values is not None}
         return pd.DataFrame({"row": self.positions, "y_true": self.y, **known})
 

@@ -18,9 +18,9 @@ from protocol.data._features import (
     saved_indexes,
     type_features,
 )
-from protocol.data._labels import read_labels
+from protocol.data._labels import Labels, read_labels
 from protocol.data._leaky_columns import suspect_notes
-from protocol.data._roles import read_groups, read_order
+from protocol.data._roles import read_groups, read_order, read_weights, require_weighed_classes
 from protocol.data._splits import Pairs, checked_splits
 from protocol.data.columns._dialect import Dialect, as_names
 from protocol.data.columns._frames import as_column, as_features, frame_table, values_of
@@ -69,7 +69,13 @@ class Roles:
     categorical: Sequence[str] = ()
     drop: Sequence[str] = ()
     splits: Any = None
+    weights: Any = None
     verbatim: bool = False  # every label is a class, whatever it reads and however rare it is
+
+    @property
+    def apart(self) -> tuple[Any, ...]:
+        """The roles whose column is no feature."""
+        return self.groups, self.order, self.splits, self.weights
 
 
 class Dataset:
@@ -95,10 +101,13 @@ class Dataset:
         Free text, which gets TF-IDF inside each fold.
     splits : list of (train, test), fold numbers or a column name, optional
         A benchmark's own outer splits, as positions of rows. They replace the study's `design`.
+    weights : column name or array-like, optional
+        What each row counts for, in every fit and every metric. With `test`, name a column that
+        both parts have, or give a pair of arrays.
 
     Attributes
     ----------
-    X, y, name, groups, order, test, positive, splits
+    X, y, name, groups, order, test, positive, splits, weights
         The checked arguments. In a frame, numbers are NumPy types, categories and text are
         strings, and NaN is missing.
     notes : list
@@ -113,11 +122,13 @@ class Dataset:
     test: tuple[Any, Any] | None
     positive: Any
     splits: Pairs | None
+    weights: Array | None
     notes: list[Note]
     _kinds: tuple[str, ...]
     _rows: Array
     _test_rows: Array | None
     _test_groups: Array | None
+    _test_weights: Array | None
     _citation: str | None = None
 
     def __init__(
@@ -132,6 +143,7 @@ class Dataset:
         positive: Any = None,
         text: Sequence[str] | str | None = None,
         splits: Any = None,
+        weights: Any = None,
     ) -> None:
         parts = [_part(X, y, f'"{name}"')]
         if test is not None:
@@ -144,7 +156,7 @@ class Dataset:
         texts = columns if only_texts else as_names(text)
         target = getattr(y, "name", None)
         roles = Roles(target if isinstance(target, str) else None, groups, order, positive, texts)
-        self._assemble(name, parts, replace(roles, splits=splits), Dialect())
+        self._assemble(name, parts, replace(roles, splits=splits, weights=weights), Dialect())
 
     def __repr__(self) -> str:
         rows, features = self.X.shape
@@ -160,7 +172,7 @@ class Dataset:
 
     @classmethod
     def _as_given(
-        cls, X: Any, y: Any, name: str, order: Any, test: Any, grouped: bool
+        cls, X: Any, y: Any, name: str, order: Any, test: Any, grouped: bool, weights: Any
     ) -> "Dataset":
         """Check the rows of a sealed split, whose features are used as they are, table or not."""
         pairs = [(X, y)] if test is None else [(X, y), test]
@@ -173,7 +185,7 @@ class Dataset:
                 _match_parts(parts)
             groups = np.zeros(row_count(X)) if grouped else None
             return cls._from_parts(
-                name, parts, Roles(None, groups, order, verbatim=True), Dialect()
+                name, parts, Roles(None, groups, order, weights=weights, verbatim=True), Dialect()
             )
 
         try:
@@ -214,6 +226,7 @@ class Dataset:
         self.test, self._test_rows = None, None
         if len(parts) > 1:
             self.test, self._test_rows = (features[1], series[1]), rows[1]
+        self.weights, self._test_weights = _weights(roles.weights, parts, labels, converter)
         self.positive = Classes(labels[0].seen).with_positive(roles.positive, name).named
         self.notes += converter.notes
         self.notes += suspect_notes(
@@ -259,7 +272,7 @@ class Dataset:
         stated = dict.fromkeys(roles.categorical, "categorical") | dict.fromkeys(roles.text, "text")
         apart = {
             *roles.drop,
-            *(each for each in (roles.groups, roles.order, roles.splits) if type(each) is str),
+            *(each for each in roles.apart if type(each) is str),
         }
         if indexes := [each for each in saved_indexes(table) if each not in {*apart, *stated}]:
             message = (
@@ -306,7 +319,7 @@ def resolved(roles: Roles, table: Table) -> Roles:
         option: [column(name, option) for name in getattr(roles, option)]
         for option in ("text", "categorical", "drop")
     }
-    for option in ("groups", "order", "splits"):
+    for option in ("groups", "order", "splits", "weights"):
         if isinstance(name := getattr(roles, option), str | int):
             changes[option] = column(str(name), option)
     refuse(problems)
@@ -374,6 +387,27 @@ def _role_values(role: Any, part: Part, what: str) -> Values:
             "Their lengths must be the same."
         )
     return values_of(column, what)
+
+
+def _weights(
+    given: Any, parts: list[Part], labels: list[Labels], converter: ColumnConverter
+) -> tuple[Array | None, Array | None]:
+    """Return the weights of the rows, and of any test set."""
+    if given is None:
+        return None, None
+    each = [given] * len(parts) if isinstance(given, str) or len(parts) == 1 else given
+    paired = isinstance(each, list | tuple) and len(each) == len(parts)
+    if not paired or (isinstance(given, str) and given not in parts[-1].table.columns):
+        raise InputError(
+            f"{parts[-1].table.source} has no `weights`. Name a column that both parts have, or "
+            "give a pair: the weights of the rows, and those of the test set."
+        )
+    found: list[Array] = []
+    for role, part, kept in zip(each, parts, labels, strict=True):
+        what = f"`weights` of {part.table.source}"
+        found.append(read_weights(_role_values(role, part, what), kept.rows, converter, what))
+        require_weighed_classes(found[-1], np.asarray(kept.values), what)
+    return found[0], found[1] if len(found) > 1 else None
 
 
 def _take(features: Any, rows: Array) -> Any:

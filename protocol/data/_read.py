@@ -56,6 +56,7 @@ def read_dataset(
     missing: Sequence[str | float] | str | None = None,
     sheet: str | int | None = None,
     splits: Any = None,
+    weights: Any = None,
 ) -> Dataset:
     """Read a bundled dataset, a file or an OpenML dataset.
 
@@ -91,6 +92,8 @@ def read_dataset(
     splits : str, path or list, optional
         A benchmark's own outer splits: a column of fold numbers, a file in OpenML's layout with
         the columns `type rowid repeat fold`, or (train, test) pairs of positions.
+    weights : str, optional
+        The column of what each row counts for, in every fit and every metric.
 
     Raises
     ------
@@ -121,7 +124,7 @@ def read_dataset(
     is_file = isinstance(splits, str) and table.match(splits) is None and Path(splits).suffix
     if is_file or isinstance(splits, os.PathLike):
         splits = openml_splits(read_table(splits), str(splits))
-    roles = replace(roles, splits=splits)
+    roles = replace(roles, splits=splits, weights=weights)
     tables = [table] if table.test is None else [table, table.test]
     if test is not None:
         has_sheets = str(test).lower().endswith((".xlsx", ".mat", ".npz"))
@@ -209,7 +212,7 @@ def _with_target(roles: Roles, table: Table, dialect: Dialect) -> Roles:
 
 
 def _guess_target(roles: Roles, table: Table, dialect: Dialect) -> str:
-    apart = [*roles.drop, *roles.text, roles.groups, roles.order, roles.splits]
+    apart = [*roles.drop, *roles.text, *roles.apart]
     taken = {fold(each) for each in apart if isinstance(each, str)}
     names = [name for name in table.columns if fold(name) not in taken] or list(table.columns)
     target = names[-1]

@@ -1,4 +1,4 @@
-"""The columns that say which rows belong together, and in which order they came."""
+"""The columns that say which rows belong together, their order and their weights."""
 
 import numpy as np
 import pyarrow.compute as pc
@@ -43,6 +43,34 @@ def read_order(values: Values, rows: Array, converter: ColumnConverter, what: st
         values = _dates(cells, rows, what) if numbers is None else numbers
     _refuse_missing(~np.isfinite(values), rows, what, "a time")
     return whole_as_int(values)
+
+
+def read_weights(values: Values, rows: Array, converter: ColumnConverter, what: str) -> Array:
+    """Return a finite number from 0 for each of `rows`."""
+    values = take(values, rows)
+    if is_text(values):
+        cells = converter.cells(values)
+        _refuse_missing(flags(cells.is_null()), rows, what, "a weight")
+        values = converter.numbers("weights", cells, strays=False)
+    if values is None or values.dtype.kind not in "biuf":
+        raise InputError(f"{what} must be numbers, one for each row, such as 1 and 2.5.")
+    weights = np.array(values, dtype=float)
+    _refuse_missing(np.isnan(weights), rows, what, "a weight")
+    if (bad := np.isinf(weights) | (weights < 0)).any():
+        raise InputError(
+            f"{what} has {weights[bad][0]:g} in data row {rows[bad.argmax()] + 1}. A weight must "
+            "be a finite number that is not negative."
+        )
+    return np.asarray(np.abs(weights))  # -0.0 would make it other data
+
+
+def require_weighed_classes(weights: Array, y: Array, what: str) -> None:
+    """Refuse weights that leave a class with nothing to be fitted or scored on."""
+    if lacking := set(y[weights == 0].tolist()) - set(y[weights > 0].tolist()):
+        raise InputError(
+            f'{what} is 0 for every row of class "{min(lacking)}". Give some of them a weight, or '
+            "drop the class."
+        )
 
 
 def _dates(cells: Values, rows: Array, what: str) -> Array:

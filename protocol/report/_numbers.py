@@ -10,9 +10,12 @@ from protocol.report._content import Record, finite, grouped
 MISSING = "n/a"
 
 _RATES = {"accuracy", "balanced_accuracy", "f1_macro", "sensitivity", "specificity", "precision"}
+_RATES |= {"f1", "recall", "f1_weighted", "error_rate"}
 _METRIC_NAMES = {"f1_macro": "macro F1", "mcc": "MCC", "roc_auc": "ROC AUC", "brier": "Brier score"}
+_METRIC_NAMES |= {"f1": "F1", "f1_weighted": "weighted F1", "kappa": "Cohen's kappa"}
 _METRIC_NAMES |= {
-    name: name.replace("_", " ") for name in ("balanced_accuracy", "log_loss", "average_precision")
+    name: name.replace("_", " ")
+    for name in ("balanced_accuracy", "log_loss", "average_precision", "error_rate")
 }
 
 
@@ -24,11 +27,18 @@ class Scale:
     percent: bool
     decimals: int
     lower_is_better: bool
+    named: bool = False  # by the user, whose name then stays as it is
 
     @classmethod
-    def fitting(cls, metric: str, scores: Sequence[Record], lower_is_better: bool) -> "Scale":
-        """Choose enough decimals that rounding does not swallow any dataset's intervals."""
-        percent = metric in _RATES and all(
+    def fitting(
+        cls, metric: str, scores: Sequence[Record], lower_is_better: bool, kind: str | None = None
+    ) -> "Scale":
+        """Choose enough decimals that rounding does not swallow any dataset's intervals.
+
+        `kind` is the built-in metric that another name stands for, or "" for a scorer.
+        """
+        rate = (metric if kind is None else kind) in _RATES
+        percent = rate and all(
             0 <= row["estimate"] <= 1 for row in scores if finite(row["estimate"])
         )
         bounded = [row for row in scores if finite(row.get("low"), row.get("high"))]
@@ -36,9 +46,14 @@ class Scale:
             median(row["high"] - row["low"] for row in rows) * (100 if percent else 1)
             for rows in grouped(bounded, "dataset").values()
         ]
-        usual = 1 if percent or metric in _RATES else 3
+        usual = 1 if rate else 3
+        if kind == "" and (
+            size := max((abs(r["estimate"]) for r in scores if finite(r["estimate"])), default=0)
+        ):
+            usual = max(0, 2 - math.floor(math.log10(size)))  # a cost comes in any unit
         needed = [math.ceil(math.log10(4 / width)) for width in widths if width > 0]
-        return cls(metric, percent, min(max([usual, *needed]), usual + 3), lower_is_better)
+        decimals = min(max([usual, *needed]), usual + 3)
+        return cls(metric, percent, decimals, lower_is_better, kind is not None)
 
     @property
     def factor(self) -> int:
@@ -46,7 +61,7 @@ class Scale:
 
     @property
     def name(self) -> str:
-        return _METRIC_NAMES.get(self.metric, self.metric)
+        return self.metric if self.named else _METRIC_NAMES.get(self.metric, self.metric)
 
     @property
     def label(self) -> str:

@@ -72,10 +72,16 @@ class View:
         """Return the notes of one code."""
         return [note for note in self.notes if note["code"] == code]
 
+    @property
+    def weighted(self) -> list[str]:
+        """The datasets whose rows have weights."""
+        return distinct(self.noted("weighted-rows"), "dataset")
+
     def scale_of(self, metric: str) -> Scale:
         """Return a metric's scale, also of one that only an earlier round used."""
         is_loss = metric in self.about.get("lower_is_better", ())
-        return Scale.fitting(metric, self._by_metric.get(metric, []), is_loss)
+        kind = self.about.get("metric_kinds", {}).get(metric)
+        return Scale.fitting(metric, self._by_metric.get(metric, []), is_loss, kind)
 
     def comparison(self, dataset: str, model: str, other: str | None) -> Record | None:
         """Return the planned comparison of two models, whichever way round it was planned."""

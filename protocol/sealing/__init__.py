@@ -7,12 +7,13 @@ from protocol.sealing._folder import Folder
 from protocol.sealing._format import canonical, digest, require_known_format
 from protocol.sealing._history import record_opening, record_predictions, separate_history
 from protocol.sealing._ledger import StoredTrial
-from protocol.sealing._sealed import Reading, Sealed, Source, seal_source
+from protocol.sealing._sealed import CONCEALED, Reading, Sealed, Source, seal_source
 from protocol.sealing._splits import Folds
 from protocol.sealing._vault import Vault
 from protocol.sealing.recognition import LabelledRows, Profile
 
 __all__ = [
+    "CONCEALED",
     "DESIGNS",
     "Design",
     "Layout",

@@ -131,7 +131,7 @@ class Design:
         kept, y = self._kept(dev, share, part=0), dev.y.copy()
         draw = random_stream(self.seed, Purpose.SHUFFLED_DEVELOPMENT, number)
         y[kept] = shuffled(dev.take(kept), folds.numbers[kept], draw)
-        return replace(dev, y=y), folds.only(kept)
+        return dev.relabelled(y), folds.only(kept)
 
     def shuffle_test(
         self, dev: Sample, folds: Folds, test: Sample, share: float, number: int
@@ -139,7 +139,7 @@ class Design:
         """Return the test rows that go with what `shuffle` gave, and their shuffled labels."""
         kept = self._kept(test, share, part=1)
         draw, rows = random_stream(self.seed, Purpose.SHUFFLED_TEST, number), test.take(kept)
-        return kept, replace(rows, y=shuffled(rows, np.zeros(len(rows)), draw))
+        return kept, rows.relabelled(shuffled(rows, np.zeros(len(rows)), draw))
 
     def _kept(self, sample: Sample, share: float, part: int) -> Index:
         order = random_stream(self.seed, Purpose.RERUN_ROWS, part).permutation(len(sample))

@@ -115,12 +115,32 @@ class PlannedData(Fields):
     seeds: int | None = None
 
 
+class MetricRecord(Fields):
+    """A `builtin` metric under another name, a `scorer` of scikit-learn's, or the user's own.
+
+    That is known by a digest of its `code`, and by its values for made-up predictions of each
+    dataset's classes, the `probes`. The other fields are those of `OwnMetric`.
+    """
+
+    builtin: str | None = None
+    scorer: str | None = None
+    code: str | None = None
+    probes: dict[str, list[float]] = {}
+    greater_is_better: bool = True
+    needs: Needs = "labels"
+    weighs: bool = False
+    repeats: bool = False
+    total: bool = False
+    ranking: bool = False
+
+
 class PlanRecord(Fields):
     """What a round is known by."""
 
     settings: Json
     datasets: dict[str, PlannedData]
     models: dict[str, Json]
+    metrics: dict[str, MetricRecord] = {}
 
 
 class Frozen(Fields):
@@ -216,6 +236,10 @@ class Seal(Entry):
     citation: str | None = None
     notes: list[Remark] = []
 
+    @property
+    def weighted(self) -> bool:
+        return "weights" in self.fingerprint
+
 
 class Tune(Entry):
     event: Literal["tune"] = "tune"
@@ -283,6 +307,7 @@ class Describe(Entry):
     of_round: int
     metric: list[str]
     tables: str
+    metrics: dict[str, MetricRecord] = {}
 
 
 class Reopen(Entry):

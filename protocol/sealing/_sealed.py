@@ -23,6 +23,8 @@ from protocol.sealing._splits import Folds
 from protocol.sealing._vault import Vault
 from protocol.sealing.recognition import LabelledRows
 
+CONCEALED = ("labels", "weights")  # whose digests need the vault; weights may follow the labels
+
 
 class Reading(Fields):
     """How a dataset was read: the kind of each column, the keys of its source, and its target."""
@@ -68,7 +70,8 @@ class Source:
         groups = [row_hashes(part.groups) for part in self.parts if part.groups is not None]
         ranks = [] if self.order is None else [np.unique(self.order, return_inverse=True)[1]]
         kinds = self.details.kinds
-        return {
+        weights = [row_hashes(part.weights) for part in self.parts if part.weights is not None]
+        return ({"weights": hashes_digest(*weights)} if weights else {}) | {
             "features": digest([hashes_digest(*self.hashes), _width(self.rows.X)]),
             "labels": hashes_digest(*(row_hashes(part.y) for part in self.parts)),
             "groups": hashes_digest(*groups),
@@ -148,8 +151,10 @@ class Sealed:
         differing = [
             aspect
             for aspect, value in _concealed(fingerprint, vault).items()
-            if value != self.entry.fingerprint[aspect]
+            if value != self.entry.fingerprint.get(aspect)
         ]
+        if fingerprint and ("weights" in fingerprint) != self.entry.weighted:
+            differing = list(dict.fromkeys([*differing, "weights"]))
         if differing:
             changes.append(f"the data differs in its {' and '.join(differing)}")
         if changes:
@@ -227,9 +232,9 @@ def seal_source(folder: Folder, vault: Vault, design: Design, source: Source, sp
 
 def _concealed(fingerprint: dict[str, str], vault: Vault) -> dict[str, str]:
     return {
-        aspect: vault.conceal(value) if aspect == "labels" else value
+        aspect: vault.conceal(value) if aspect in CONCEALED else value
         for aspect, value in fingerprint.items()
-        if not (aspect == "labels" and vault.locked)
+        if not (aspect in CONCEALED and vault.locked)
     }
 
 
@@ -250,6 +255,8 @@ def _label_table(sample: Sample) -> pd.DataFrame:
     table = pd.DataFrame({"label": sample.y})
     if sample.times is not None:
         table["time"] = sample.times
+    if sample.weights is not None:
+        table["weight"] = sample.weights
     if sample.groups is not None:
         table["group"] = pd.Series(sample.groups).infer_objects()
         if table["group"].dtype == object:
@@ -258,8 +265,12 @@ def _label_table(sample: Sample) -> pd.DataFrame:
 
 
 def _sample(table: pd.DataFrame) -> Sample:
-    groups, times = (np.asarray(table[key]) if key in table else None for key in ("group", "time"))
-    return Sample(plain_labels(table["label"]), table["row"].to_numpy(), groups, times=times)
+    groups, times, weights = (
+        np.asarray(table[key]) if key in table else None for key in ("group", "time", "weight")
+    )
+    return Sample(
+        plain_labels(table["label"]), table["row"].to_numpy(), groups, None, times, weights
+    )
 
 
 def _width(X: Any) -> int:

@@ -9,10 +9,11 @@ from protocol.search._fit_params import FitParams, weight_parameter
 from protocol.search._fits import Fit, fitted_model, run_fits
 from protocol.search._model import Model, Params, Rows, seed_parameters
 from protocol.search._problems import kernel_problems, model_problems
+from protocol.search._scorers import Served, examined, runs_backwards, scorer_name, served
 from protocol.search._scoring import MetricScorer, scorer_for
 from protocol.search._spaces import candidates, most_candidates, on_edge, space_text, value_range
 from protocol.search._task import Result, error_text, is_passing
-from protocol.search._traits import uses_seed
+from protocol.search._traits import takes_weights, uses_seed
 from protocol.search._trial_spaces import Proposal, check_optuna, replay
 from protocol.search._trials import Search, Strategy, Trial, best, full, run_searches
 from protocol.search.execution._packing import Packer
@@ -40,6 +41,7 @@ __all__ = [
     "Strategy",
     "Tpe",
     "Standby",
+    "Served",
     "Trial",
     "Workers",
     "as_function",
@@ -52,6 +54,7 @@ __all__ = [
     "enough_folds",
     "error_text",
     "full",
+    "examined",
     "fitted_model",
     "has_choice",
     "inner_trials",
@@ -64,9 +67,13 @@ __all__ = [
     "replay",
     "run_fits",
     "run_searches",
+    "runs_backwards",
     "scorer_for",
+    "scorer_name",
+    "served",
     "seed_parameters",
     "space_text",
+    "takes_weights",
     "uses_seed",
     "value_range",
     "weight_parameter",

@@ -13,9 +13,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_objec
 from sklearn.utils.validation import has_fit_parameter
 
 from protocol.core._metrics import Floats
-from protocol.core._rows import Index, take
-
-_WEIGHT = "sample_weight"
+from protocol.core._rows import WEIGHT, Index, take
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +40,7 @@ class FitParams:
 
     def for_score(self, rows: Index, among: int) -> dict[str, Any]:
         """Return the scorer's keywords for some of `among` rows."""
-        weights = {} if self.weights is None else {_WEIGHT: self.weights}
+        weights = {} if self.weights is None else {WEIGHT: self.weights}
         return _cut({**weights, **self.score}, rows, among)
 
     def fitted(self, estimator: Any, X: Any, y: Any, **further: Any) -> Any:
@@ -64,7 +62,7 @@ def weight_parameter(estimator: Any) -> str | None:
     A `fit` that takes any keyword may well drop it, so only known wrappers are looked into.
     """
     if _requests_weights(estimator):
-        return _WEIGHT
+        return WEIGHT
     if isinstance(estimator, Pipeline):
         *first, (name, last) = estimator.steps
         resamples = any(hasattr(step, "fit_resample") for _, step in first)
@@ -74,13 +72,13 @@ def weight_parameter(estimator: Any) -> str | None:
         parts = [each for _, each in estimator.estimators]
         parts.append(getattr(estimator, "final_estimator", None))
         taken = {weight_parameter(each) for each in parts if hasattr(each, "fit")}
-        return _WEIGHT if taken == {_WEIGHT} else None
+        return WEIGHT if taken == {WEIGHT} else None
     if hasattr(inner := getattr(estimator, "estimator", None), "fit"):
         if isinstance(estimator, RFE) or hasattr(estimator, "scoring"):  # a search
             return None if _needs_routing(estimator) else weight_parameter(inner)
         if type(estimator).__name__ == "CalibratedClassifierCV":  # would weigh only its own curve
-            return _WEIGHT if weight_parameter(inner) == _WEIGHT else None
-    return _WEIGHT if has_fit_parameter(estimator, _WEIGHT) else None
+            return WEIGHT if weight_parameter(inner) == WEIGHT else None
+    return WEIGHT if has_fit_parameter(estimator, WEIGHT) else None
 
 
 def _is_routing() -> bool:
@@ -96,7 +94,7 @@ def _requests_weights(estimator: Any) -> bool:
     if not _is_routing():
         return False
     routing = get_routing_for_object(estimator)
-    return isinstance(routing, MetadataRouter) and bool(routing.consumes("fit", [_WEIGHT]))
+    return isinstance(routing, MetadataRouter) and bool(routing.consumes("fit", [WEIGHT]))
 
 
 def _cut(params: Mapping[str, Any], rows: Index, among: int) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from protocol.core._metrics import METRICS
+from protocol.core._metrics import METRICS, Metric
 from protocol.errors import InputError, suggestion
 from protocol.search._model import Model, configured
 from protocol.search._spaces import grids, is_distribution
@@ -25,7 +25,7 @@ _METHODS = {
 
 
 def model_problems(
-    model: Model, metrics: Sequence[str] = (), *, seeds_allowed: bool = False
+    model: Model, metrics: Sequence[str | Metric] = (), *, seeds_allowed: bool = False
 ) -> list[str]:
     """List the problems of a model's estimator and space, each as a sentence or two."""
     problems = list(_estimator_problems(model.estimator))
@@ -139,7 +139,9 @@ def _values_problems(key: str, values: Any) -> Iterator[str]:
         yield f'"{key}" has no values. Give it at least one, or remove it.'
 
 
-def _method_problems(model: Model, metrics: Sequence[str], space_is_sound: bool) -> list[str]:
+def _method_problems(
+    model: Model, metrics: Sequence[str | Metric], space_is_sound: bool
+) -> list[str]:
     variants = [model.estimator, *(_variants(model) if space_is_sound else ())]
 
     def offers(methods: Sequence[str]) -> bool:
@@ -150,10 +152,10 @@ def _method_problems(model: Model, metrics: Sequence[str], space_is_sound: bool)
     if not offers(["predict"]):
         return [f"{name} has no predict, so it is not a classifier. Pass a classifier."]
     return [
-        f'the metric "{metric}" needs {" or ".join(methods)}, which {name} lacks. '
+        f'the metric "{metric.name}" needs {" or ".join(methods)}, which {name} lacks. '
         "Wrap it in CalibratedClassifierCV, or choose another metric."
-        for metric in metrics
-        if metric in METRICS and not offers(methods := _METHODS[METRICS[metric].needs])
+        for metric in (METRICS.get(each) if isinstance(each, str) else each for each in metrics)
+        if metric and not offers(methods := _METHODS[metric.needs])
     ]
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from sklearn import metrics
 from sklearn.metrics import check_scoring, get_scorer, get_scorer_names, make_scorer
 
-from protocol.core._asking import ask_labels, ask_scores
+from protocol.core._asking import ask, ask_labels, ask_scores
 from protocol.core._classes import Classes
-from protocol.core._metrics import METRICS
+from protocol.core._metrics import METRICS, Floats, Metric
 from protocol.errors import InputError, suggestion
 
 _OF_ONE_CLASS = {
@@ -23,7 +23,7 @@ _OF_ONE_CLASS = {
 class MetricScorer:
     """A scikit-learn scorer for one of the study's metrics. Larger is better: a loss is negated."""
 
-    metric: str
+    metric: str | Metric
     classes: Any
     positive: Any = None
 
@@ -31,19 +31,26 @@ class MetricScorer:
     def _classes(self) -> Classes:
         return Classes(np.asarray(self.classes).tolist(), self.positive)
 
-    def __call__(self, estimator: Any, X: Any, y: Any) -> float:
-        metric, classes = METRICS[self.metric], self._classes
+    def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        classes = self._classes
+        metric = METRICS[self.metric] if isinstance(self.metric, str) else self.metric
+        metric = metric.on(classes.labels)
+        weights: Floats | None = None if sample_weight is None else np.asarray(sample_weight, float)
         if metric.needs == "labels":
             predicted = ask_labels(estimator, X, classes)
+        elif not metric.kind:  # a scorer may ask for the labels too
+            predicted = ask(estimator, X, classes, metric.needs)
         else:
             predicted = ask_scores(estimator, X, classes, metric.needs, lambda rows: rows)
         scores = predicted.require(metric.needs).scores
         truth, labels = classes.codes(y), classes.codes(predicted.labels[0])
         scores = None if scores is None else scores[0]
-        value = metric.score(truth, labels, scores, len(classes), classes.positive)
-        if np.isnan(value):
+        arguments = (truth, labels, scores, len(classes), classes.positive, weights)
+        if np.isnan(value := metric.score(*arguments)):
+            if failure := metric.failure(*arguments):
+                raise ValueError(f"the scorer of {metric.name} raised {failure}")
             raise ValueError(
-                f"{self.metric} is undefined on this fold, which holds {len(set(truth))} of "
+                f"{metric.name} is undefined on this fold, which holds {len(set(truth))} of "
                 f"{len(classes)} classes; use fewer folds or another metric"
             )
         return float(metric.sign * value)

@@ -6,6 +6,7 @@ from typing import Any
 
 from sklearn.utils import get_tags
 
+from protocol.search._fit_params import weight_parameter
 from protocol.search._model import Model, Params, configured, is_passthrough, library
 
 _CONTAINERS = {"ColumnTransformer", "FeatureUnion", "Pipeline"}
@@ -116,6 +117,11 @@ def uses_seed(model: Model, params: Params, n_rows: float = math.inf) -> bool:
         return not draws_nothing(configured(model.estimator, params, None), n_rows)
     except Exception:
         return True  # Its fit will fail too, and say why.
+
+
+def takes_weights(model: Model, params: Params) -> bool:
+    """Tell whether a dataset's weights reach the candidate's classifier."""
+    return weight_parameter(configured(model.estimator, params, None)) is not None
 
 
 def ignores_labels(step: Any) -> bool:

@@ -21,6 +21,7 @@ from protocol.core._metrics import (
 )
 from protocol.errors import InputError
 from protocol.stats import _checks as check
+from protocol.stats._rescoring import shuffled_mean
 from protocol.stats._results import TestResult
 
 PERMUTATIONS = 999
@@ -172,9 +173,15 @@ def chance_score(
     scores: Floats | None,
     n_classes: int,
     positive: int,
+    weights: Floats | None,
     blocks: Codes,
 ) -> float:
-    """Return the metric's exact mean over all shuffles of the labels within each block."""
+    """Return the metric's mean over all shuffles of the labels within each block.
+
+    It is exact for a built-in metric without weights.
+    """
+    if weights is not None or not metric.kind:
+        return shuffled_mean(metric, (y, predicted, scores, n_classes, positive, weights), blocks)
     if metric.of_counts:
         # With the margins fixed, each of these metrics is linear in the rows that are right.
         real, sizes = Counts.of(y, predicted, n_classes), np.bincount(blocks)
@@ -183,13 +190,13 @@ def chance_score(
         right = np.bincount(predicted, hit, minlength=n_classes + 1).astype(float)
         return float(metric.of_counts(Counts(right, real.true, real.predicted), positive))
     assert scores is not None
-    if metric.name == "average_precision":
+    if metric.kind == "average_precision":
         return _chance_average_precision(y == positive, scores[:, positive], blocks)
     shares = _shares(y, n_classes, blocks)
-    if metric.name == "log_loss":
+    if metric.kind == "log_loss":
         clipped = scores.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
         return float(-(shares * np.log(clipped)).sum() / len(y))
-    if metric.name == "brier":
+    if metric.kind == "brier":
         errors = (shares * (1 - scores) ** 2 + (1 - shares) * scores**2).mean(axis=0)
         return float(errors[positive] if n_classes == 2 else errors.sum())
     areas = []

@@ -6,13 +6,11 @@ errors that cost h each add h·w.
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 from scipy import optimize, special
 
-from protocol.core._metrics import Codes, Counts, Metric, divide
+from protocol.core._metrics import Metric, divide
 from protocol.stats._means import Estimate, t_quantile
 from protocol.stats._results import Interval
 from protocol.stats._seeded import Terms
@@ -20,67 +18,6 @@ from protocol.stats._seeded import Terms
 _UNSEEN_ROWS = 2.0  # every difference is tested as if so many more rows disagreed
 _TRUSTED_ERRORS = 3.0  # a variance from so many errors is trusted by half
 _FARTHEST = 1e-50  # SciPy's t quantiles are not reliable in every tail beyond this
-
-
-def row_cost(
-    metric: Metric,
-    y: Codes,
-    predicted: Codes,
-    n_classes: int,
-    positive: int,
-    lone: Sequence[int] = (),
-) -> float:
-    """Return h: what one wrong row of the rarest class costs a perfect model.
-
-    `predicted` is seeds x rows. The `lone` classes do not count as the rarest.
-    """
-    sizes = np.bincount(y, minlength=n_classes).astype(float)
-    present = np.flatnonzero(sizes)
-    counted = np.setdiff1d(present, lone).astype(int)
-    rarest, commonest = counted[np.argsort(sizes[counted], kind="stable")[[0, -1]]]
-    rows = {
-        "accuracy": len(y),
-        "brier": len(y) / metric.bounds(n_classes)[1],
-        "log_loss": len(y) / math.log(100),
-        "roc_auc": 2 * sizes[rarest] * (len(present) if n_classes > 2 else 1),
-        "average_precision": sizes[positive],
-        "sensitivity": sizes[positive],
-        "specificity": len(y) - sizes[positive],
-        # Precision rests on the rows that the model calls positive, however few.
-        "precision": (predicted == positive).sum() / len(predicted),
-    }
-    if metric.name in rows:
-        return 1 / max(float(rows[metric.name]), 1.0)
-    assert metric.of_counts
-    right, said = sizes.copy(), sizes.copy()
-    right[rarest] -= 1
-    said[rarest] -= 1
-    said[commonest] += 1
-    return 1 - float(metric.of_counts(Counts(right, sizes, said), positive))
-
-
-def row_gain(
-    metric: Metric,
-    y: Codes,
-    predicted: Codes,
-    n_classes: int,
-    positive: int,
-    lone: Sequence[int] = (),
-) -> float:
-    """Return what one more right row of the rarest class would add to one fit's label metric.
-
-    For a model that seldom predicts that class, it is far more than `row_cost`.
-    """
-    sizes = np.where(np.isin(y, lone), np.inf, np.bincount(y)[y])
-    missed = np.flatnonzero((sizes == sizes.min()) & (predicted != y))
-    if not metric.of_counts or len(missed) == 0:
-        return 0.0
-    mended = predicted.copy()
-    mended[missed[0]] = y[missed[0]]
-    after, before = (
-        metric.score(y, each, None, n_classes, positive) for each in (mended, predicted)
-    )
-    return after - before
 
 
 def score_interval(
@@ -93,8 +30,13 @@ def score_interval(
     """
     t, variance = t_quantile(alpha / 2, estimate.df), estimate.se**2
     low, high = metric.bounds(n_classes)
+    if not (metric.kind or low - 1e-9 <= estimate.value <= high + 1e-9):
+        low, high = -math.inf, math.inf  # they were only found by trial
     value = min(max(estimate.value, low), high)
     shortfall = high - value if metric.greater_is_better else value - low
+    if math.isinf(shortfall):  # errors cannot be counted, so both sides allow for missing ones
+        far = _reach(variance, max(cost, gain), t)
+        return Interval(value, max(value - far, low), min(value + far, high))
     share = shortfall / (high - low)
     slope = float(divide(variance * (1 - 2 * share), shortfall * (1 - share), 0))
 
@@ -108,7 +50,11 @@ def score_interval(
     unexplained = max(1 - float(divide(variance, cost * shortfall, 1)), 0.0)
     worse, better = (
         reach(cost, 1.0, slope),
-        reach(max(cost, gain), 0.0 if metric.of_rows else unexplained, -slope),
+        reach(
+            max(cost, gain),
+            unexplained if metric.needs == "labels" or metric.ranks else 0.0,
+            -slope,
+        ),
     )
     down, up = (worse, better) if metric.greater_is_better else (better, worse)
     return Interval(estimate.value, max(value - down, low), min(value + up, high))

@@ -1,6 +1,7 @@
 """A metric with each unit (a row, a group or a fold) left out in turn, without scoring again."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from protocol.core._metrics import (
     divide,
     ranked_classes,
 )
+from protocol.stats._rescoring import needs_rescoring, rescored
 
 _CHUNK = 2**20  # cells of a units x classes table held at once
 
@@ -25,15 +27,21 @@ def leave_out(
     scores: Floats | None,
     n_classes: int,
     positive: int,
+    weights: Floats | None,
     units: Codes,
 ) -> Floats:
     """Return the metric without each unit. `units` numbers them from 0, with no gaps."""
+    if needs_rescoring(metric, weights is not None):
+        return rescored(metric, (y, predicted, scores, n_classes, positive, weights), units)
+    if metric.counts_hits:
+        return _mean_without((y == predicted) == metric.greater_is_better, weights, units)
     if metric.of_counts:
-        return _without_counts(metric, y, predicted, n_classes, positive, units)
+        return _without_counts(metric, y, predicted, n_classes, positive, weights, units)
     assert scores is not None
     if metric.of_rows:
-        return _ratio_without(np.bincount(units, metric.of_rows(y, scores, positive)), units)
-    without = _auc_without if metric.name == "roc_auc" else _average_precision_without
+        return _mean_without(metric.of_rows(y, scores, positive), weights, units)
+    by_area = partial(_auc_without, weights=np.ones(len(y)) if weights is None else weights)
+    without = by_area if metric.kind == "roc_auc" else _average_precision_without
     total, scored = np.zeros((2, units.max() + 1))
     for code in ranked_classes(y, n_classes, positive):
         each = without(y == code, scores[:, code], units)  # NaN if the class leaves with the unit
@@ -42,38 +50,50 @@ def leave_out(
     return divide(total, scored)
 
 
-def ordered_pairs(is_positive: Flags, scores: Floats, units: Codes) -> Floats:
+def ordered_pairs(
+    is_positive: Flags, scores: Floats, units: Codes, weights: Floats | float = 1.0
+) -> Floats:
     """For each row, count the rows of the other class in its unit that it is rightly ordered with.
 
     A tie counts half.
     """
     levels, level = np.unique(scores, return_inverse=True)
     _, first, cell = np.unique(units * len(levels) + level, return_index=True, return_inverse=True)
-    positives, negatives = (np.bincount(cell, rows) for rows in (is_positive, ~is_positive))
-    positives_to, negatives_to = (
-        np.bincount(units, rows).cumsum() for rows in (is_positive, ~is_positive)
-    )
+    sides = (is_positive * weights, ~is_positive * weights)
+    positives, negatives = (np.bincount(cell, rows) for rows in sides)
+    positives_to, negatives_to = (np.bincount(units, rows).cumsum() for rows in sides)
     unit = units[first]
     above = positives_to[unit] - positives.cumsum() + positives / 2
     below = negatives.cumsum() - np.append(0, negatives_to)[unit] - negatives / 2
     return np.asarray(np.where(is_positive, below[cell], above[cell]))
 
 
-def _ratio_without(sums: Floats | Codes, units: Codes) -> Floats:
-    return divide(sums.sum() - sums, len(units) - np.bincount(units))
+def _mean_without(values: Floats | Flags, weights: Floats | None, units: Codes) -> Floats:
+    sums = np.bincount(units, values if weights is None else values * weights)
+    sizes = np.bincount(units, weights)
+    return divide(sums.sum() - sums, sizes.sum() - sizes)
+
+
+def _rest(total: Floats, part: Floats) -> Floats:
+    """Subtract, so that a class that leaves with its unit weighs exactly nothing."""
+    return np.where(total - part > 1e-13 * total, total - part, 0.0)
 
 
 def _without_counts(
-    metric: Metric, y: Codes, predicted: Codes, n_classes: int, positive: int, units: Codes
+    metric: Metric,
+    y: Codes,
+    predicted: Codes,
+    n_classes: int,
+    positive: int,
+    weights: Floats | None,
+    units: Codes,
 ) -> Floats:
     assert metric.of_counts
-    if metric.name == "accuracy":
-        return _ratio_without(np.bincount(units, y == predicted), units)
-    total = Counts.of(y, predicted, n_classes)
+    total = Counts.of(y, predicted, n_classes, weights)
     slots = n_classes + 1
     y, predicted = y % slots, predicted % slots
     kind = np.arange(units.max() + 1)
-    if len(kind) == len(y):  # single rows with the same label and prediction leave the same
+    if len(kind) == len(y) and weights is None:  # rows with the same two labels leave the same
         cells, kind[units] = np.unique(y * slots + predicted, return_inverse=True)
         y, predicted, units = cells // slots, cells % slots, np.arange(len(cells))
     values = []
@@ -82,26 +102,32 @@ def _without_counts(
         size = min(step, n_units - start)
         rows = (units >= start) & (units < start + size)
         right, true, said = (
-            np.bincount((units[chosen] - start) * slots + labels[chosen], minlength=size * slots)
+            np.bincount(
+                (units[chosen] - start) * slots + labels[chosen],
+                None if weights is None else weights[chosen],
+                size * slots,
+            )
+            .reshape(size, slots)
+            .astype(float)
             for labels, chosen in ((y, rows & (y == predicted)), (y, rows), (predicted, rows))
         )
         rest = Counts(
-            total.right - right.reshape(size, slots),
-            total.true - true.reshape(size, slots),
-            total.predicted - said.reshape(size, slots),
+            _rest(total.right, right), _rest(total.true, true), _rest(total.predicted, said)
         )
         values.append(metric.of_counts(rest, positive))
     return np.concatenate(values)[kind]
 
 
-def _auc_without(is_positive: Flags, scores: Floats, units: Codes) -> Floats:
-    pairs = ordered_pairs(is_positive, scores, np.zeros_like(units))
+def _auc_without(is_positive: Flags, scores: Floats, units: Codes, weights: Floats) -> Floats:
+    pairs = weights * ordered_pairs(is_positive, scores, np.zeros_like(units), weights)
     lost = np.bincount(units, pairs).astype(float)
     if len(lost) < len(units):  # a pair inside a unit was counted from both of its rows
-        lost = lost - np.bincount(units, ordered_pairs(is_positive, scores, units)) / 2
-    positives, negatives = (
-        rows.sum() - np.bincount(units, rows) for rows in (is_positive, ~is_positive)
-    )
+        lost = (
+            lost
+            - np.bincount(units, weights * ordered_pairs(is_positive, scores, units, weights)) / 2
+        )
+    sides = (np.bincount(units, rows * weights) for rows in (is_positive, ~is_positive))
+    positives, negatives = (each.sum() - each for each in sides)
     return divide(pairs.sum() / 2 - lost, positives * negatives)
 
 

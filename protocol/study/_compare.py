@@ -4,17 +4,23 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from protocol.analysis import Request, analyse_external, long_results
+from protocol.core._classes import Classes
+from protocol.core._metrics import METRICS, Metric
 from protocol.core._options import Options
 from protocol.errors import refuse
 from protocol.study._result_files import result_tables
 from protocol.study._results import Results
+from protocol.study.plan._metrics import Target, named_metrics, tried
+from protocol.study.record._metrics import scorer_of
+
+_NEGATED = {"neg_log_loss": "log_loss", "neg_brier_score": "brier"}
 
 
 def compare(
     predictions: Any,
     reference: str | None = None,
     *,
-    metric: str | Sequence[str] | None = None,
+    metric: str | Sequence[str] | Mapping[str, object] | None = None,
     compare: str | Sequence[Sequence[str]] = "reference",
     alpha: float = 0.05,
     correction: str = "bonferroni",
@@ -47,7 +53,7 @@ def compare(
     reference
         The model that the others are compared with; by default the first.
     metric
-        A name or a list; the first is tested. By default accuracy, or what a table of scores names.
+        As in a plan; the first is tested. By default accuracy, or what a table of scores names.
     compare, alpha, correction, alternative, margin, prior_odds
         As in a plan. Choose them before looking at the results.
     family_size
@@ -60,7 +66,7 @@ def compare(
         As in `read_dataset`, for a file that is ambiguous.
     columns
         The column of each role, as in `{"model": "framework", "score": "acc"}`. The roles are
-        `model dataset row seed fold repeat group y_true y_pred score`.
+        `model dataset row seed fold repeat group y_true y_pred score weight`.
     drop
         Columns to leave out.
 
@@ -71,20 +77,25 @@ def compare(
     """
     keys = {"alpha": alpha, "correction": correction, "alternative": alternative, "margin": margin}
     keys |= {"metric": "accuracy" if metric is None else metric, "prior_odds": prior_odds}
-    options, problems = Options.read(keys, shares=False)
-    refuse(problems)
-    request = Request.checked(columns, drop, () if metric is None else options.metric)
+    named, problems = named_metrics(keys)
+    options, more = Options.read(named, shares=False)
+    refuse(problems + more)
+    request = Request.checked(
+        columns, drop, [] if metric is None else list(map(_in_tables, options.metrics))
+    )
     written = {"header": header, "separator": separator, "decimal": decimal, "encoding": encoding}
     given = result_tables(predictions, request, missing=missing, sheet=sheet, **written)
     results = long_results(given, request)
     in_points = "score" in results.lines and results.lines["score"].max() > 1
-    options, problems = Options.read(keys | {"metric": results.metrics}, shares=not in_points)
+    named |= {} if "y_true" in results.lines else {"metric": results.metrics}
+    options, problems = Options.read(named, shares=not in_points)
     refuse(problems)
     reference = None if reference is None else str(reference)
-    tables, long = analyse_external(
+    tables, long, options = analyse_external(
         results,
         reference,
         options=options,
+        tried=_tried,
         compare=compare,
         family_size=family_size,
         positive=positive,
@@ -95,4 +106,18 @@ def compare(
         "reference": tables.scores["model"].iloc[0] if reference is None else reference,
         "positive": None if positive is None else str(positive),
     }
-    return Results._from_tables(tables, long, settings)
+    return Results._from_tables(tables, long, settings, options.metrics)
+
+
+def _in_tables(metric: Metric) -> str:
+    """Name a metric as a table of scores would hold it."""
+    if metric == METRICS.get(metric.name):
+        return metric.name
+    scorer = scorer_of(metric)
+    return metric.kind or _NEGATED.get(str(scorer), f"the scorer of {metric.name}")
+
+
+def _tried(options: Options, datasets: Mapping[str, tuple[Classes, bool]]) -> Options:
+    options, problems = tried(options, [Target(name, *it) for name, it in datasets.items()])
+    refuse(problems)
+    return options

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 
 from protocol.core._files import write_file
+from protocol.core._metrics import Metric
 from protocol.core._notes import Note
 from protocol.errors import InputError
 from protocol.report import Content, format_for, notebook_html, render
@@ -135,9 +136,13 @@ class Results:
 
     @classmethod
     def _from_tables(
-        cls, tables: "Tables", predictions: pd.DataFrame, settings: dict[str, Any]
+        cls,
+        tables: "Tables",
+        predictions: pd.DataFrame,
+        settings: dict[str, Any],
+        metrics: list[Metric],
     ) -> Self:
-        from protocol.study.record._tables import FRAMES, losses
+        from protocol.study.record._tables import FRAMES, about_metrics
 
         frames = {name: getattr(tables, name) for name in FRAMES}
         scores = frames.pop("scores")
@@ -147,7 +152,7 @@ class Results:
             0,
             scores.assign(trials=float("nan"), params=[{} for _ in range(len(scores))]),
             notes=notes_table(tables.notes),
-            about={"settings": settings, "lower_is_better": losses(scores["metric"])},
+            about={"settings": settings, **about_metrics(metrics)},
             diagnostics=partial(_diagnostics, predictions, settings.get("positive")),
             **frames,
         )

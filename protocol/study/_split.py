@@ -12,11 +12,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import sklearn
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from protocol._version import METHODS, __version__
 from protocol.core._classes import Classes
+from protocol.core._metrics import Floats
 from protocol.core._options import Options
 from protocol.core._rows import Container, Index, like, take
 from protocol.errors import InputError, SealedError, refuse, suggestion
@@ -32,14 +34,14 @@ from protocol.study.plan._cases import by_description
 from protocol.study.plan._datasets import Planned
 from protocol.study.plan._entrants import Entrant
 from protocol.study.plan._fitted import Fitted
-from protocol.study.plan._given_rows import NAME, given_source
+from protocol.study.plan._given_rows import given_source
 from protocol.study.plan._outer_splits import Data
 from protocol.study.plan._settings import Settings
 from protocol.study.record._rounds import reopen, rounds_of
 from protocol.study.steps._order import Steps
 from protocol.study.steps._stored_searches import StoredSearch, run_stored
 
-_ROWS = ("X_dev", "y_dev", "groups_dev", "_probe", "_forms", "_labels")
+_ROWS = ("X_dev", "y_dev", "groups_dev", "weights_dev", "_probe", "_forms", "_labels")
 _SPLIT_KEYS = ["seed", "test_size", "folds"]
 _ANALYSIS_KEYS = [*Options.model_fields, "compare", "reference", "threshold"]
 
@@ -56,6 +58,8 @@ def seal(
     test: tuple[Container, Container] | None = None,
     seed: int = 0,
     passphrase: str | None = None,
+    weights: ArrayLike | None = None,
+    name: str = "data",
 ) -> "SealedSplit":
     """Split the rows, and lock the test rows away until `unseal`.
 
@@ -83,10 +87,15 @@ def seal(
     passphrase : str, optional
         Encrypts the test rows, so that the folder alone does not open them. The default is
         the environment variable `PROTOCOL_PASSPHRASE`.
+    weights : array-like or column name, optional
+        What each row counts for in every metric. Fit your models with `weights_dev`. With `test`,
+        name a column that both parts have, or give a pair of arrays.
+    name : str
+        What reports call the dataset.
     """
     settings, problems = Settings.read({"seed": seed, "test_size": test_size, "folds": folds})
     refuse(problems)
-    source, given_y = given_source(X, y, groups, order, test)
+    source, given_y = given_source(X, y, groups, order, test, weights, name)
     planned = Planned.of(source, settings)
     assert planned.unsealed
     split = planned.unsealed[1]
@@ -94,11 +103,11 @@ def seal(
         path = tempfile.mkdtemp(prefix="protocol-study-")
         atexit.register(shutil.rmtree, path, ignore_errors=True)
     folder = Folder(path)
-    if others := ", ".join(sorted(set(Sealed.all_in(folder)) - {NAME})):
+    if others := ", ".join(sorted(set(Sealed.all_in(folder)) - {name})):
         raise InputError(f"{folder.name} holds a study of {others}. Choose another path.")
     steps = Steps(folder, Vault(folder, passphrase), settings, [planned], in_use=_SPLIT_KEYS)
     steps.seal()
-    return SealedSplit(Sealed.all_in(folder)[NAME], steps.vault, source, given_y, split)
+    return SealedSplit(Sealed.all_in(folder)[name], steps.vault, source, given_y, split)
 
 
 class SealedSplit:
@@ -110,8 +119,8 @@ class SealedSplit:
     ----------
     X_dev, y_dev
         The development rows, in the order of the source.
-    groups_dev : ndarray or None
-        Their groups.
+    groups_dev, weights_dev : ndarray or None
+        Their groups and their weights.
     cv
         The validation folds, for `cv=` in any scikit-learn search on `X_dev`.
     """
@@ -123,6 +132,7 @@ class SealedSplit:
         self.X_dev: Container = dev.X
         self.y_dev: Container = take(y, dev.positions)
         self.groups_dev: Any = dev.groups
+        self.weights_dev: Floats | None = dev.weights
         self._guard = Guard(sealed.key, source.hashes[0][split.dev], source.test_hashes(split))
         self.cv = _Folds(self._guard, sealed.folds[0])
         self._probe = take(dev.X, probe_rows(len(dev)))
@@ -148,7 +158,7 @@ class SealedSplit:
         return vars(self) | {"_fingerprint": {}, "_vault": None, "_test": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update(({"weights_dev": None} if "X_dev" in state else {}) | state)
         if isinstance(state["_entry"], dict):  # as the first release pickled it
             self._entry = Seal(**state["_entry"])
             self._forms = [take(each, np.arange(0)) for each in (self.X_dev, self.y_dev)]
@@ -161,7 +171,7 @@ class SealedSplit:
         sealed = self._sealed()
         X, dev = sealed.dev_features(), sealed.dev
         forms = [take(each, np.arange(0)) for each in (X, dev.y)]
-        rows = (X, dev.y, dev.groups, take(X, probe_rows(len(dev))), forms, dev.y)
+        rows = (X, dev.y, dev.groups, dev.weights, take(X, probe_rows(len(dev))), forms, dev.y)
         vars(self).update(zip(_ROWS, rows, strict=True))
         return vars(self)[name]
 
@@ -232,7 +242,7 @@ class SealedSplit:
         return self._test
 
     def _sealed(self) -> Sealed:
-        sealed = Sealed.all_in(Folder(self._path, self._name)).get(NAME)
+        sealed = Sealed.all_in(Folder(self._path, self._name)).get(self._entry.dataset)
         if sealed is None or sealed.key != self._entry.key:
             raise SealedError(
                 f"The folder {self._name} no longer holds this split. Call protocol.seal again, "
@@ -256,14 +266,14 @@ class SealedSplit:
             for key, value in options.items()
             if key not in known and (key, value) != ("permutations", 0)
         ]
-        problems += settings.class_problems(NAME, len(sealed.entry.classes))
+        problems += settings.class_problems(sealed.name, len(sealed.entry.classes))
         handed = HandedOut(self.X_dev, self._guard)
         searches = [key for each in models.items() for key in Fitted(*each, handed).searches]
         fitted = [Fitted(name, model, handed, searches) for name, model in models.items()]
         refuse([*problems, *(problem for each in fitted for problem in each.problems())])
-        classes = Classes(sealed.entry.classes).with_positive(options.get("positive"), NAME)
+        classes = Classes(sealed.entry.classes).with_positive(options.get("positive"), sealed.name)
         data = Data(sealed, classes, settings, self._probe, self._forms[0])
-        planned = Planned(NAME, classes, sealed.design, self._fingerprint, data=data)
+        planned = Planned(sealed.name, classes, sealed.design, self._fingerprint, data=data)
         folder, in_use = sealed.folder, [*_SPLIT_KEYS, *_ANALYSIS_KEYS]
         vault = self._vault if self._vault and passphrase is None else Vault(folder, passphrase)
         entrants: dict[str, Entrant] = {each.name: each for each in fitted}
@@ -296,7 +306,10 @@ class SealedSplit:
         if "pos_label" in repr(search.scorer) and isinstance(classifier.scoring, str):
             key = digest([key, "last class"])[:32]  # stored trials may be for another class
         owner = SearchOwner(
-            dataset=NAME, model=kind, definition=definition[:32], folds=len(search.folds)
+            dataset=self._entry.dataset,
+            model=kind,
+            definition=definition[:32],
+            folds=len(search.folds),
         )
         stored = StoredSearch(key, search, list(by_description(search.candidates, identity)), owner)
         (trials,) = run_stored(folder, [stored], workers, retry=True)

@@ -11,9 +11,10 @@ from statsmodels.stats.multitest import multipletests
 from protocol import stats
 from protocol.core._metrics import METRICS
 from protocol.stats._chance import matching_p, permutation_p
-from protocol.stats._guard import GuardedT, row_cost, score_interval
+from protocol.stats._guard import GuardedT, score_interval
 from protocol.stats._means import Estimate
 from protocol.stats._power import fewest_disagreements
+from protocol.stats._row_costs import row_cost
 
 
 def enumerated_power(difference, disagreement, n, alternative):
@@ -154,7 +155,7 @@ def test_seeds_that_differ_widen_the_error_beyond_the_rows():
 )
 def test_a_row_costs_what_an_error_in_the_rarest_class_does(name, cost):
     y = np.repeat([0, 1], [90, 10])
-    assert row_cost(METRICS[name], y, y[np.newaxis], 2, 1) == pytest.approx(cost)
+    assert row_cost(METRICS[name], (y, y, None, 2, 1, None), called=10) == pytest.approx(cost)
 
 
 @pytest.mark.parametrize("correct", [0, 120, 190, 200])

@@ -112,7 +112,32 @@ FOLDS = {
 def test_every_shape_of_the_same_scores_gives_the_same_p(text, p):
     (found,) = compare(file(text)).comparisons.itertuples()
     assert (found.model, found.versus, found.wins, found.losses) == ("a", "b", 5, 0)
-    assert (found.p, found.metric) == (pytest.approx(p), "accuracy")
+    assert (found.p, found.metric) == (
+        pytest.approx(p),
+        "error_rate" if text == DATASETS["error rates"] else "accuracy",
+    )
+
+
+@pytest.mark.parametrize(
+    ("heading", "asked", "metric", "difference"),
+    [
+        ("F1", None, "f1", 0.1),
+        ("f1", "f1_macro", "f1_macro", 0.1),
+        ("recall", None, "recall", 0.1),
+        ("Recall", "sensitivity", "sensitivity", 0.1),
+        ("Kappa", None, "kappa", 0.1),
+        ("error", None, "error_rate", 0.1),
+        ("error", "accuracy", "accuracy", -0.1),
+        ("test_neg_log_loss", "neg_log_loss", "log_loss", 0.1),
+    ],
+)
+def test_a_column_of_scores_is_its_own_metric_unless_another_is_asked(
+    heading, asked, metric, difference
+):
+    scores = np.array([0.3, 0.2, 0.4, 0.3]) * (-1 if "neg" in heading else 1)
+    frame = pd.DataFrame({"model": list("abab"), "fold": [1, 1, 2, 2], heading: scores})
+    (found,) = compare(frame, metric=asked).comparisons.itertuples()
+    assert (found.metric, found.difference) == (metric, pytest.approx(difference))
 
 
 def test_names_may_stand_in_the_index():

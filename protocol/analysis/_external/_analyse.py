@@ -1,6 +1,6 @@
 """Plan the comparisons of a table from outside, and run the analysis that fits what it holds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -20,7 +20,7 @@ from protocol.analysis._inputs import Cell, Pair, plan_pairs
 from protocol.analysis._measure import Measure
 from protocol.analysis._summary import summarise
 from protocol.analysis._tables import Row, Tables
-from protocol.core._metrics import METRICS
+from protocol.core._classes import Classes
 from protocol.core._options import Options
 from protocol.errors import InputError
 from protocol.stats import _checks as check
@@ -31,6 +31,8 @@ _PREDICTION_COLUMNS = ["dataset", "model", "seed", "row", "y_true", "y_pred"]
 _EXTERNAL = {"round": 1, "status": "external", "current": True}
 
 Compare = str | Sequence[Sequence[str]]
+# Tries the options' scorers on each dataset's classes, and is told whether its rows have weights.
+Trial = Callable[[Options, Mapping[str, tuple[Classes, bool]]], Options]
 
 
 def analyse_external(
@@ -38,12 +40,13 @@ def analyse_external(
     reference: str | None,
     *,
     options: Options,
+    tried: Trial,
     compare: Compare = "reference",
     family_size: int | None = None,
     positive: Any = None,
     test_size: float | None = None,
-) -> tuple[Tables, pd.DataFrame]:
-    """Return the tables, and the predictions in long form (none if the table holds scores)."""
+) -> tuple[Tables, pd.DataFrame, Options]:
+    """Return the tables, the predictions in long form (none for scores), and the options used."""
     frame, notes = results.lines, list(results.notes)
     if "y_true" not in frame:
         test_size = None if test_size is None else check.inside("test_size", test_size)
@@ -51,9 +54,8 @@ def analyse_external(
         tables = run(test_size)
         if results.run and test_size is None:
             _require_same_verdicts(results.run, tables, run(USUAL_TEST_SIZE))
-        return replace(tables, notes=notes + tables.notes), pd.DataFrame(
-            columns=_PREDICTION_COLUMNS
-        )
+        nothing = pd.DataFrame(columns=_PREDICTION_COLUMNS)
+        return replace(tables, notes=notes + tables.notes), nothing, options
     if test_size is not None:
         raise InputError(
             "test_size is for scores; predictions show their own splits. Leave it out."
@@ -62,11 +64,11 @@ def analyse_external(
     models = frame["model"].unique().tolist()
     planned = plan_pairs(models, compare, reference)
     cells: list[Cell] = []
-    pairs = []
+    sides = []
     for dataset, lines in split(columns_of(frame), "dataset"):
         own, own_notes = dataset_cells(dataset, lines, models, positive)
         named = dict(zip(models, own, strict=True))
-        pairs += [Pair(named[a], named[b], options, status="external") for a, b in planned]
+        sides += [(named[a], named[b]) for a, b in planned]
         cells += own
         notes += own_notes
     answered = [(cell, cell.predictions) for cell in cells if cell.predictions is not None]
@@ -74,10 +76,21 @@ def analyse_external(
         raise InputError(
             "The table holds no prediction. Fill in y_pred, or a column for each model."
         )
+    if not all(metric.kind for metric in options.metrics):
+        firsts = {cell.dataset: (cell, table) for cell, table in reversed(answered)}
+        each = ((name, Fits.of(*first)) for name, first in firsts.items())
+        options = tried(
+            options,
+            {
+                name: (Classes(it.classes, it.classes[it.positive]), it.weights is not None)
+                for name, it in each
+            },
+        )
+    pairs = [Pair(*each, options, status="external") for each in sides]
     tables = analyse(cells, pairs, options, _family_size(family_size, len(pairs)))
     if (tables.scores["status"] == "failed").any():
         _require_metric(answered, options)
-    return replace(tables, notes=notes + tables.notes), _joined(answered)
+    return replace(tables, notes=notes + tables.notes), _joined(answered), options
 
 
 def _require_same_verdicts(heading: str, as_seeds: Tables, as_splits: Tables) -> None:
@@ -100,12 +113,13 @@ def _joined(answered: list[tuple[Cell, pd.DataFrame]]) -> pd.DataFrame:
 
 def _require_metric(answered: list[tuple[Cell, pd.DataFrame]], options: Options) -> None:
     """Refuse a metric that no model's columns can give; one that only some lack gets a note."""
-    for name in options.metric:
-        causes = (Measure(Fits.of(*each), METRICS[name]).undefined for each in answered)
+    for metric in options.metrics:
+        causes = (Measure.of(Fits.of(*each), metric).undefined for each in answered)
         if (first := next(causes)) and all(causes):
             raise InputError(
-                f"{describe(answered[0][0])} has no {name}: {first}. Choose another metric, or "
-                "mend the table; probabilities go in a column proba_<label> for each class."
+                f"{describe(answered[0][0])} has no {metric.name}: {first}. Choose another "
+                "metric, or mend the table; probabilities go in a column proba_<label> for each "
+                "class."
             )
 
 
@@ -131,9 +145,9 @@ def _analyse_scores(
     scores: list[Row] = []
     notes = []
     by_metric = {}
-    for metric in options.metric:
-        long = frame[frame["metric"] == metric]
-        by_metric[metric] = models, sets = (
+    for metric in options.metrics:
+        long = frame[frame["metric"] == metric.name]
+        by_metric[metric.name] = models, sets = (
             long["model"].unique().tolist(),
             [
                 ScoreSet.of(dataset, metric, lines, test_size)
@@ -151,7 +165,7 @@ def _analyse_scores(
             row["among_best"] = row["model"] in names
     across = len(sets) > 1 and all(each.single for each in sets)
     rows = [
-        {"dataset": each.dataset, "model": model, "versus": versus, "metric": each.metric}
+        {"dataset": each.dataset, "model": model, "versus": versus, "metric": each.metric.name}
         | each.contrast(model, versus, options)
         | _EXTERNAL
         for each in sets

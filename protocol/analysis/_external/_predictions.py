@@ -16,10 +16,12 @@ from protocol.analysis._external._columns import (
 )
 from protocol.analysis._external._folds import checked_folds
 from protocol.analysis._external._labels import label_array, matched, true_classes
+from protocol.analysis._external.shapes._table import WEIGHTS
 from protocol.analysis._fits import PROBABILITY, SCORE, describe
 from protocol.analysis._inputs import Cell
 from protocol.core._classes import Classes
 from protocol.core._notes import Note
+from protocol.core._rows import WEIGHT
 from protocol.errors import InputError
 
 _ROUNDING = 0.005  # of a probability that was written with two decimals
@@ -94,6 +96,10 @@ def _model_table(cell: Cell, lines: Columns, classes: list[Any], notes: list[Not
         notes.append(Note("unseen-label", message, cell.dataset, cell.model))
     table = {"seed": lines["seed"], "row": lines["row"], "y_true": y_true, "y_pred": y_pred}
     table |= {name: lines[name] for name in ("group", "fold") if name in lines}
+    if WEIGHTS in lines:
+        table[WEIGHT] = weights = as_numbers(lines[WEIGHTS])
+        if not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
+            raise InputError(f"{owner} needs a weight from 0 on every line, and not all 0.")
     return pd.DataFrame(table | {f"{prefix}{k}": each for k, each in scores.items()}, copy=False)
 
 

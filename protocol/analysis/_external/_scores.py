@@ -13,7 +13,7 @@ from protocol.analysis._external._columns import as_names, require_filled
 from protocol.analysis._external._predictions import no_results
 from protocol.analysis._scores import FEW_SEEDS, few_seeds, seed_range
 from protocol.analysis._tables import Row
-from protocol.core._metrics import METRICS
+from protocol.core._metrics import Metric
 from protocol.core._notes import Note
 from protocol.core._options import Options
 from protocol.errors import InputError
@@ -28,14 +28,14 @@ class ScoreSet:
     """One dataset's scores for each model. `overlap` is n_test / n_train; None without folds."""
 
     dataset: str
-    metric: str
+    metric: Metric
     by_model: dict[str, pd.Series]
     overlap: float | None
     notes: list[Note]
 
     @classmethod
     def of(
-        cls, dataset: str, metric: str, frame: pd.DataFrame, test_size: float | None
+        cls, dataset: str, metric: Metric, frame: pd.DataFrame, test_size: float | None
     ) -> "ScoreSet":
         """Index the scores by what they are from."""
         present = [name for name in ("repeat", "seed", "fold") if name in frame]
@@ -93,7 +93,7 @@ class ScoreSet:
 
     def score_row(self, model: str, alpha: float) -> Row:
         """Return a row of `scores`, whose `n` counts the scores behind it."""
-        row: Row = {"dataset": self.dataset, "model": model, "metric": self.metric}
+        row: Row = {"dataset": self.dataset, "model": model, "metric": self.metric.name}
         row["design"] = None if self.overlap is None else "splits"
         if model not in self.by_model:
             return row | {"n": 0, "seeds": 0, "status": "failed"}
@@ -105,7 +105,7 @@ class ScoreSet:
         if np.ptp(values) == 0:  # scores that do not vary tell nothing about their error
             return row
         mean = mean_of(values, self.overlap or 0.0).test(alpha=alpha)
-        low, high = METRICS[self.metric].bounds(n_classes=3)
+        low, high = self.metric.bounds(n_classes=3)
         if values.min() < low or values.max() > high:  # on another scale, such as percent
             low, high = -math.inf, math.inf
         method = "t over seeds" if seeded else "Nadeau-Bengio corrected t"

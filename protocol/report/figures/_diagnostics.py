@@ -56,6 +56,7 @@ def _confusion(view: View, canvas: Canvas, counts: Sequence[Record]) -> Chart:
     caption = sentences(
         "Test rows by true and predicted class, for the first seed. The shade is the share of the "
         "true class.",
+        "Weighted rows count by their weight, scaled to a mean of 1." if view.weighted else "",
         remark,
     )
     return Chart("confusion", "Confusion matrices", caption, figures)

@@ -149,11 +149,20 @@ def _final_fits(view: View) -> str:
     counts = sorted({int(row["seeds"]) for row in view.seeded})
     mean = f"the mean over {' or '.join(map(str, counts))} seeds"
     parts = [wording.seeding(view, f"For {{}} model that uses randomness we report {mean}.")]
-    if rule := view.settings.get("threshold"):
-        goal = "to maximise Youden's index"
+    if isinstance(rule := view.settings.get("threshold"), float):
+        parts.append(f"A row was called positive at a probability of {rule:g} or more.")
+    elif rule:
+        goal = f"for the best {view.scale.name}" if rule == "best" else "to maximise Youden's index"
         if isinstance(rule, Mapping):
             goal = listed(f"for a {name} of {100 * value:.4g}%" for name, value in rule.items())
         parts.append(f"Decision thresholds were chosen on out-of-fold predictions, {goal}.")
+    if view.weighted:
+        fitted = " and in the fits that we made" if "budget" in view.settings else ""
+        without = listed(distinct(view.noted("weights-not-taken"), "model"))
+        parts.append(f"The rows of {listed(view.weighted)} were weighted in every score{fitted}.")
+        parts.append(
+            without and f"These models take no weights, and were fitted without: {without}."
+        )
     if lost := view.failures:
         parts.append(f"These models failed, and still count in the family: {listed(lost)}.")
     return sentences(*parts)

@@ -123,7 +123,7 @@ class Case:
 
     @property
     def _scoring(self) -> list[object]:
-        return [self.data.settings.tested.name, self.data.classes.named]
+        return [self.data.metric_key, self.data.classes.named]
 
 
 def cross(datasets: Iterable[Data], entrants: Sequence[Entrant]) -> tuple[list[Case], list[Note]]:

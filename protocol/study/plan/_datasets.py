@@ -8,14 +8,26 @@ from inspect import signature
 from pathlib import Path
 
 from protocol.core._classes import Classes
+from protocol.core._metrics import Metric
 from protocol.core._rows import Sample, plain_labels
 from protocol.data import Dataset, is_file_source, read_dataset, reading_by_first_rules, source_name
 from protocol.errors import InputError, suggestion
 from protocol.report._progress import say
-from protocol.sealing import Design, Folder, Reading, Sealed, Source, Split, Vault, seal_source
+from protocol.sealing import (
+    CONCEALED,
+    Design,
+    Folder,
+    Reading,
+    Sealed,
+    Source,
+    Split,
+    Vault,
+    seal_source,
+)
 from protocol.sealing._events import Json, PlannedData
 from protocol.study.identity._reader import describe
 from protocol.study.plan._design import planned_split, sealed_design
+from protocol.study.plan._metrics import Target
 from protocol.study.plan._outer_splits import Data
 from protocol.study.plan._settings import Settings
 
@@ -59,6 +71,11 @@ class Planned:
         )
         return record if seeds == settings.seeds else record.with_(seeds=seeds)
 
+    @property
+    def target(self) -> Target:
+        weighted = self.data.sealed.entry.weighted if self.data else "weights" in self.fingerprint
+        return Target(self.name, self.classes, weighted)
+
     def _own(self, settings: Settings) -> Settings:
         return settings.for_design(self.design.name)
 
@@ -68,6 +85,11 @@ class Planned:
             sealed.require_same(self.design, self.fingerprint, vault)
             classes = Classes(sealed.entry.classes).with_positive(self.classes.named, self.name)
             self.data, self.unsealed = self.data or Data(sealed, classes, self._own(settings)), None
+
+    def score_by(self, metrics: list[Metric]) -> None:
+        """Take up what the plan's scorers are now."""
+        if self.data and self.data.settings.metrics != metrics:
+            self.data = replace(self.data, settings=self.data.settings.defining(metrics))
 
     def seal(self, folder: Folder, vault: Vault, settings: Settings) -> None:
         """Seal the dataset unless the folder has it. The caller is the folder's writer."""
@@ -102,14 +124,22 @@ def as_source(dataset: Dataset, reading: Json | None = None) -> Source:
     test = None
     if dataset.test is not None and dataset._test_rows is not None:
         X, y = dataset.test
-        test = Sample(plain_labels(y), dataset._test_rows, dataset._test_groups, X)
+        test = Sample(
+            plain_labels(y),
+            dataset._test_rows,
+            dataset._test_groups,
+            X,
+            weights=dataset._test_weights,
+        )
     details = Reading(
         kinds=list(dataset._kinds),
         citation=dataset._citation,
         reading=reading,
         target=describe(dataset.y.name),
     )
-    rows = Sample(plain_labels(dataset.y), dataset._rows, dataset.groups, dataset.X)
+    rows = Sample(
+        plain_labels(dataset.y), dataset._rows, dataset.groups, dataset.X, weights=dataset.weights
+    )
     source = Source(dataset.name, rows, dataset.order, test, details, tuple(dataset.notes))
     if not dataset.splits or len(dataset.splits) > 1:
         return replace(source, splits=dataset.splits or ())
@@ -163,9 +193,11 @@ def _as_sealed(read: Callable[[], Planned], sealed: Sealed) -> Planned:
     """Read a sealed dataset's file; by the first release's rules, if those give the sealed rows."""
 
     def fits(planned: Planned) -> bool:
-        known = sealed.entry.fingerprint  # whose digest of the labels needs the vault
+        known = sealed.entry.fingerprint
         same = all(
-            value == known[key] for key, value in planned.fingerprint.items() if key != "labels"
+            value == known[key]
+            for key, value in planned.fingerprint.items()
+            if key not in CONCEALED
         )
         return same and len(planned.classes) == len(sealed.entry.classes)
 

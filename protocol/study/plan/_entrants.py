@@ -149,7 +149,12 @@ def own_model_problems(
 ) -> list[str]:
     if problems := name_problems(model.name):
         return problems
-    problems = model_problems(model, settings.metric)
+    problems = model_problems(model, settings.metrics)
+    if isinstance(settings.threshold, float) and not problems and model_problems(model, ["brier"]):
+        problems.append(
+            f'Model "{model.name}": a number as `threshold` is a probability, and it lacks '
+            'predict_proba. Wrap it in CalibratedClassifierCV, or give a rule such as "best".'
+        )
     if settings.threshold and not problems and model_problems(model, ["roc_auc"]):
         problems.append(
             f'Model "{model.name}": `threshold` needs predict_proba or decision_function, which it '

@@ -82,12 +82,14 @@ class Plan:
         ]
         study = dict(self._table("study", dict, "a table, [study]", problems))
         baselines = study.pop("baselines", list(BASELINES))
-        settings, more = Settings.read(study)
+        settings, more = Settings.read(study, base=self.base)
         problems += more
         items = self._table("datasets", list, "a list of tables, each under [[datasets]]", problems)
         models = self._table("models", dict, "tables such as [models.mine]", problems)
         outside = any(isinstance(keys, dict) and "predictions" in keys for keys in models.values())
         datasets, more = plan_datasets(map(self._located, items), settings, folder, outside)
+        problems += more
+        settings, more = settings.tried([each.target for each in datasets], folder)
         problems += more
         entrants: dict[str, Entrant] = {}
         for name, keys in models.items():

@@ -74,7 +74,7 @@ class Fitted(Entrant):
     def model(self, data: Data) -> Model | None:
         """Return the copy that is fitted on the folds, to choose a threshold from."""
         first = self.replicates[0]
-        if not data.settings.threshold:
+        if not data.settings.chooses_threshold:
             return None
         if not hasattr(first, "get_params"):
             raise InputError(

@@ -6,47 +6,54 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from protocol.core._metrics import Floats
 from protocol.core._rows import Container, Sample, in_blocks, plain_labels, row_count, take
 from protocol.data import Dataset
 from protocol.errors import InputError, suggestion
 from protocol.report._progress import say
 from protocol.sealing import Source, require_storable
 
-NAME = "data"
 _TEST_NAMES = ("X of `test`", "y of `test`")
 
 
 def given_source(
-    X: Container, y: Container, groups: Any, order: Any, test: Any
+    X: Container, y: Container, groups: Any, order: Any, test: Any, weights: Any, name: str
 ) -> tuple[Source, Any]:
     """Return the rows to seal, and `y` in a container from which rows can be taken."""
     if test is not None and not (isinstance(test, tuple | list) and len(test) == 2):
         raise InputError("`test` must be a pair, (X_test, y_test).")
     X, y = _container(X, "X"), _container(y, "y")
-    apart = [each for each in (groups, order) if isinstance(each, str)]
+    apart = [each for each in (groups, order, weights) if isinstance(each, str)]
     features, test_groups = _without(X, apart), None
+    column = weights if isinstance(weights, str) else None
+    weights = weights if column is None else _role(column, X, "weights")
     if test is not None:
         X_test = _container(test[0], "X of `test`")
         if isinstance(groups, str) and groups in getattr(X_test, "columns", ()):
             test_groups = _role(groups, X_test, "groups")
+        weights = weights if column is None else (weights, _role(column, X_test, "weights"))
         test = _like(_without(X_test, apart), features), _container(test[1], "y of `test`")
-    for name, part in (("X", features), ("y", y), *zip(_TEST_NAMES, test or (), strict=False)):
-        require_storable(part, name)
+    for what, part in (("X", features), ("y", y), *zip(_TEST_NAMES, test or (), strict=False)):
+        require_storable(part, what)
     groups, order = _role(groups, X, "groups"), _role(order, X, "order")
-    dataset = Dataset._as_given(features, y, NAME, order, test, grouped=groups is not None)
+    dataset = Dataset._as_given(features, y, name, order, test, groups is not None, weights)
     for note in dataset.notes:
         if note.code == "missing-labels":
             say(note.message)
-    rows, official = _sample(features, dataset.y, dataset._rows, groups), None
+    rows, official = _sample(features, dataset.y, dataset._rows, groups, dataset.weights), None
     if dataset.test is not None:
-        official = _sample(test[0], dataset.test[1], dataset._test_rows, test_groups)
+        official = _sample(
+            test[0], dataset.test[1], dataset._test_rows, test_groups, dataset._test_weights
+        )
     notes, given_y = tuple(dataset.notes), y if test is None else test[1]
-    return Source(NAME, rows, dataset.order, official, notes=notes, given_y=given_y), y
+    return Source(name, rows, dataset.order, official, notes=notes, given_y=given_y), y
 
 
-def _sample(X: Container, y: pd.Series, rows: Any, groups: Any) -> Sample:
+def _sample(X: Container, y: pd.Series, rows: Any, groups: Any, weights: Floats | None) -> Sample:
     X = X if len(rows) == row_count(X) else take(X, rows)
-    return Sample(plain_labels(y), rows, None if groups is None else groups[rows], X)
+    return Sample(
+        plain_labels(y), rows, None if groups is None else groups[rows], X, weights=weights
+    )
 
 
 def _container(rows: Any, name: str) -> Container:
@@ -72,7 +79,7 @@ def _container(rows: Any, name: str) -> Container:
 
 
 def _without(X: Container, names: list[str]) -> Container:
-    """Drop the columns that give groups or order, which are never features."""
+    """Drop the columns that give groups, order or weights, which are never features."""
     present = [name for name in names if name in getattr(X, "columns", ())]
     if not present:
         return X

@@ -17,7 +17,7 @@ from protocol.search import Params
 
 def make_estimator(named: str, params: Params, base: Path) -> tuple[Any, list[str]]:
     """Call the class or factory, and return its estimator with the parameters that it lacks."""
-    maker = _find(named, base)
+    maker = find(named, base)
     if hasattr(maker, "get_params") and not isinstance(maker, type):
         template, maker = maker, lambda: clone(template)
     if not callable(maker):
@@ -46,7 +46,7 @@ def find_space(named: str, base: Path) -> object:
         raise InputError(
             f'`space` must be a table, or name a function as "file.py:space", not "{named}".'
         )
-    return _find(named, base)
+    return find(named, base)
 
 
 def _accepted(maker: Any) -> list[str] | None:
@@ -59,7 +59,7 @@ def _accepted(maker: Any) -> list[str] | None:
     return None if takes_any else list(parameters)
 
 
-def _find(named: str, base: Path) -> Any:
+def find(named: str, base: Path) -> Any:
     place, _, attribute = named.rpartition(":" if ":" in named else ".")
     if not place or not attribute or named.endswith(".py"):
         raise InputError(f'"{named}" must read "package.module:Class" or "file.py:Class".')

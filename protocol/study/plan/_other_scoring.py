@@ -3,8 +3,10 @@
 from typing import Any
 
 from protocol.sealing._events import Remark
+from protocol.search import scorer_name
 from protocol.study._classifier import SealedClassifier
 from protocol.study.plan._outer_splits import Data
+from protocol.study.record._metrics import scorer_of
 
 # scikit-learn's names of scorers and of their functions, where they differ from a study's.
 _METRICS = {
@@ -13,6 +15,8 @@ _METRICS = {
     "neg_log_loss": "log_loss",
     "matthews_corrcoef": "mcc",
     "recall": "sensitivity",
+    "cohen_kappa": "kappa",
+    **dict.fromkeys(("error_rate", "zero_one_loss"), "accuracy"),
 }
 
 
@@ -23,10 +27,7 @@ def tuned_for(search: Any) -> str | None:
     scoring, refit = search.scoring, getattr(search, "refit", None)
     if isinstance(scoring, dict | list | tuple | set):
         scoring = scoring.get(refit, refit) if isinstance(scoring, dict) else refit
-    name = "accuracy" if scoring is None else str(getattr(scoring, "__name__", scoring))
-    if name.startswith("make_scorer("):
-        name = name.removeprefix("make_scorer(").split(",")[0].removesuffix("_score")
-        name = "f1_macro" if name == "f1" and "average=macro" in repr(scoring) else name
+    name = scorer_name(scoring)
     return _METRICS.get(name, name)
 
 
@@ -35,7 +36,8 @@ def scoring_notes(model: Any, data: Data) -> list[Remark]:
     search, tested = getattr(model, "steps", [(None, model)])[-1][1], data.settings.tested
     if (metric := tuned_for(search)) is None:
         return []
-    if metric != tested.name:
+    own = tested.kind or scorer_name(scorer_of(tested))
+    if metric != _METRICS.get(own, own):
         message = (
             f"It was tuned for {metric}, and is tested for {tested.name}, so it may not be at its "
             f"best. Tune for the tested metric, or name {metric} in `metric`."

@@ -12,6 +12,7 @@ from protocol.core._random import model_seeds, outer_seeds
 from protocol.core._rows import Container, Index, Sample, is_sparse, join, like, take
 from protocol.sealing import Folds, Sealed, Vault, digest
 from protocol.search import FitParams, Rows, parked
+from protocol.study.plan._metrics import key_on
 from protocol.study.plan._settings import Settings
 
 RERUN_ROWS = 2000
@@ -68,6 +69,11 @@ class Data:
         ]
 
     @property
+    def metric_key(self) -> str:
+        """Stands for what the tested metric computes here, whatever the other datasets are."""
+        return key_on(self.settings.tested, self.classes)
+
+    @property
     def rerun_share(self) -> float:
         """The share of the rows that the reruns on shuffled labels use."""
         return 1 if self.settings.permute_all else min(1, RERUN_ROWS / self.sealed.entry.rows)
@@ -96,13 +102,16 @@ class Data:
     ) -> OuterSplit:
         """Leave out a fold on which no model could be fitted, or a perfect one has no score."""
         codes, count = np.searchsorted(self.classes.labels, dev.y), len(self.classes)
+        metric = self.settings.tested.on(self.classes.labels)
 
         def usable(train: Index, valid: Index) -> bool:
             if not len(valid) or not len(train) or codes[train].min() == codes[train].max():
                 return False
-            present = np.unique(codes[valid])
+            present = np.unique(
+                codes[valid if dev.weights is None else valid[dev.weights[valid] > 0]]
+            )
             perfect = (present, present, np.eye(count)[present], count, self.classes.positive)
-            return not np.isnan(self.settings.tested.score(*perfect))
+            return len(present) == count or not np.isnan(metric.score(*perfect))
 
         pairs = [pair for pair in folds.pairs() if usable(*pair)]
         return OuterSplit(key, dev, folds, pairs, number, shuffle)
@@ -128,11 +137,13 @@ class TestSet:
         return data.as_rows(f"{data.sealed.key}-test", self.features())
 
     @cached_property
-    def whole(self) -> tuple[Rows, NDArray[Any], Index]:
-        """The development and test rows together with their labels, and where each test row is."""
+    def whole(self) -> tuple[Rows, NDArray[Any], FitParams, Index]:
+        """All rows with their labels and weights, and where each test row is among them."""
         data, sealed = self._data, self._data.sealed
         positions = np.concatenate([sealed.dev_positions(self._vault), self.sample.positions])
         order = np.arange(len(positions)) if sealed.entry.own_test else np.argsort(positions)
         X = take(join(data.rows.X, self.features()), order)
         y = np.concatenate([sealed.dev.y, self.sample.y])[order]
-        return data.as_rows(f"{sealed.key}-all", X), y, np.argsort(order)[len(sealed.dev) :]
+        weights = [each.weights for each in (sealed.dev, self.sample) if each.weights is not None]
+        given = FitParams(np.concatenate(weights)[order] if weights else None)
+        return data.as_rows(f"{sealed.key}-all", X), y, given, np.argsort(order)[len(sealed.dev) :]

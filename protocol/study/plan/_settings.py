@@ -1,16 +1,20 @@
 """The `[study]` keys of a plan, with their defaults and their checks."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field
 
 from protocol.analysis import plan_pairs
+from protocol.core._metrics import Needs
 from protocol.core._options import Options, Positive, Share
 from protocol.core._thresholds import Rule, checked_rule
 from protocol.errors import InputError, suggestion
+from protocol.sealing import Folder
 from protocol.search import check_optuna
 from protocol.study._limits import BUDGET, PERMUTATIONS, SEEDS, TIMEOUT
+from protocol.study.plan._metrics import Target, named_metrics, tried
 
 _LIMITS = {"seeds": SEEDS, "permutations": PERMUTATIONS, "budget": BUDGET, "timeout": TIMEOUT}
 
@@ -74,8 +78,13 @@ class Settings(Options):
     _written: frozenset[str] = frozenset(_DESIGN_KEYS)
 
     @classmethod
-    def read(cls, keys: Mapping[str, object], *, shares: bool = True) -> tuple[Self, list[str]]:
-        settings, problems = super().read(keys)
+    def read(
+        cls, keys: Mapping[str, object], *, shares: bool = True, base: Path = Path()
+    ) -> tuple[Self, list[str]]:
+        """A scorer that is named as "file.py:scorer" is looked for in `base`."""
+        keys, problems = named_metrics(keys, base)
+        settings, more = super().read(keys)
+        problems += more
         settings._written = frozenset(settings.model_fields_set)
         settings = settings._with_defaults(_PRESETS[settings.preset])
         settings = settings.for_design(settings.design)
@@ -116,6 +125,24 @@ class Settings(Options):
         """
         later = (key for key in _LATER if getattr(self, key) == Settings.model_fields[key].default)
         return self.model_dump(exclude={"timeout", "preset", *later})
+
+    @property
+    def needs(self) -> Needs:
+        return "probabilities" if isinstance(self.threshold, float) else super().needs
+
+    @property
+    def chooses_threshold(self) -> bool:
+        return isinstance(self.threshold, str | dict)
+
+    def tried(self, targets: list[Target], folder: Folder) -> tuple[Self, list[str]]:
+        """Return the settings with what their scorers turn out to be on some datasets."""
+        settings, problems = tried(self, targets, folder)
+        if self.threshold == "best" and settings.tested.needs != "labels":
+            problems.append(
+                f'threshold = "best" is the best for the tested metric, but no threshold changes '
+                f'{self.metric[0]}. Put a metric of labels first, such as f1, or give "youden".'
+            )
+        return settings, problems
 
     @property
     def most_reruns(self) -> int:

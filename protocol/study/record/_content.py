@@ -55,7 +55,11 @@ def content_of(folder: Folder, opened: Round, more: Iterable[Note], reached: int
         datasets=pd.DataFrame(map(_dataset_row, datasets)),
         about=_about(folder, opened, results, cells)
         | {
-            "lower_is_better": stored["lower_is_better"],
+            key: value
+            for key, value in stored.items()
+            if key in ("lower_is_better", "metric_kinds")
+        }
+        | {
             "reopened": status.reopened,
             "watched": status.watched,
         },

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from protocol.core._files import rename, replacing
-from protocol.core._rows import Container, Index
+from protocol.core._rows import WEIGHT, Container, Index
 from protocol.errors import InputError, suggestion
 from protocol.report._progress import say
 from protocol.sealing import Folder, Sealed, Vault, read_table, table_bytes
@@ -113,6 +113,8 @@ def _dev_table(sealed: Sealed) -> pd.DataFrame:
     table = _features(sealed.dev_features())
     reading = sealed.details.reading or {}
     columns = [(reading.get("groups") or "group", sealed.dev.groups)]
+    named = reading.get("weights")
+    columns += [(named if isinstance(named, str) else WEIGHT, sealed.dev.weights)]
     columns += [(sealed.details.target or "target", sealed.dev.y)]
     for name, values in columns:
         if values is not None:

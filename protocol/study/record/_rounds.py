@@ -14,6 +14,7 @@ from protocol.sealing._events import (
     Freeze,
     Frozen,
     FrozenCell,
+    Json,
     Open,
     Outcome,
     Reopen,
@@ -22,6 +23,7 @@ from protocol.sealing._events import (
     Tuned,
     Tuning,
 )
+from protocol.study.record._metrics import recorded_metrics
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +49,14 @@ class Round:
 
     @property
     def options(self) -> Options:
-        settings = self.frozen.plan.settings
-        return Options(**{key: settings[key] for key in Options.model_fields if key in settings})
+        return self.options_of(None)
+
+    def options_of(self, described: Describe | None) -> Options:
+        """Return the options, with any metrics that were added after the opening."""
+        plan = self.frozen.plan
+        settings: Json = plan.settings | ({"metric": described.metric} if described else {})
+        options = Options(**{key: settings[key] for key in Options.model_fields if key in settings})
+        return options.defining(recorded_metrics((described or plan).metrics))
 
     @property
     def cells(self) -> list["RoundCell"]:
@@ -164,7 +172,11 @@ def reported_cells(rounds: list[Round]) -> list[RoundCell]:
     """
     cells: dict[tuple[str, str], RoundCell] = {}
     for each in reversed(rounds):
-        if each is rounds[-1] or each.results and each.options.metric == rounds[-1].options.metric:
+        if (
+            each is rounds[-1]
+            or each.results
+            and each.options.metrics == rounds[-1].options.metrics
+        ):
             for cell in each.cells:
                 cells.setdefault(cell.names, cell)
     datasets = list(dict.fromkeys(dataset for dataset, _ in cells))

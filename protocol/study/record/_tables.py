@@ -9,20 +9,34 @@ import pandas as pd
 
 from protocol.analysis import Cell, Pair, analyse, replication
 from protocol.core._classes import some
-from protocol.core._metrics import METRICS
+from protocol.core._metrics import METRICS, Metric
 from protocol.core._notes import Note
+from protocol.core._options import Options
 from protocol.sealing import Folder, Sealed, read_table
-from protocol.sealing._events import Comparison, Json, Replicate
+from protocol.sealing._events import Comparison, Describe, Json, Replicate
+from protocol.study.record._metrics import Scoring
 from protocol.study.record._rounds import Round, RoundCell, reported_cells, rerun_id, rounds_of
 
 FRAMES = ("scores", "comparisons", "randomization", "summary", "nulls", "ranks")
 
 
-def compute_tables(folder: Folder, opened: Round, metric: list[str] | None = None) -> Json:
-    """Analyse a round with the family of all before it; with `metric` in place of its own."""
+def compute_tables(
+    folder: Folder, opened: Round, described: Describe | None = None, at_hand: Iterable[Metric] = ()
+) -> Json:
+    """Analyse a round with the family of all before it; with the metrics `described`, if given.
+
+    A scorer of the user's that is not `at_hand` is not run: its values are those on record.
+    """
     rounds, sealed = [*rounds_of(folder)[: opened.number - 1], opened], Sealed.all_in(folder)
     reported = reported_cells(rounds)
     read = cache(lambda file: read_table(folder.checked(file)))
+
+    entries = [*(each.results for each in rounds), described]
+    stored = (it.tables for it in entries if it and it.tables in folder.recorded())
+    scoring = Scoring(at_hand, (folder.read_json(file).get("values", {}) for file in stored))
+
+    def ready(options: Options) -> Options:
+        return options.defining(map(scoring.ready, options.metrics))
 
     def cell_of(each: RoundCell) -> Cell:
         own, null = (
@@ -57,10 +71,10 @@ def compute_tables(folder: Folder, opened: Round, metric: list[str] | None = Non
         model, versus = (latest[side.cell.id] if current else cell_of(side) for side in sides)
         planned = first_frozen[key] <= first_look[model.dataset]
         status = "confirmatory" if planned else "exploratory"
-        pairs.append(Pair(model, versus, owner.options, first_frozen[key], status, current))
+        pairs.append(Pair(model, versus, ready(owner.options), first_frozen[key], status, current))
 
     sharing = {name for each in rounds if each.open for name in each.open.sharing}
-    options = opened.options.model_copy(update={"metric": metric or opened.options.metric})
+    options = ready(opened.options_of(described))
     tables = analyse(
         list(latest.values()), pairs, options, len(first_frozen), opened.freeze.methods, sharing
     )
@@ -78,7 +92,8 @@ def compute_tables(folder: Folder, opened: Round, metric: list[str] | None = Non
         frames["replication"] = replication(original, tables.comparisons, opened.options.prior_odds)
     return {
         "family_size": tables.family_size,
-        "lower_is_better": losses(tables.scores["metric"]),
+        **about_metrics(options.metrics, [pair.options.tested for pair in pairs]),
+        **scoring.record(),
         "notes": [vars(note) for note in notes],
         "frames": {name: frame_json(frame) for name, frame in frames.items()},
     }
@@ -97,8 +112,13 @@ def _label_notes(cell: Cell, classes: list[object]) -> Iterator[Note]:
             )
 
 
-def losses(metrics: Iterable[str]) -> list[str]:
-    return [name for name in dict.fromkeys(metrics) if not METRICS[name].greater_is_better]
+def about_metrics(metrics: list[Metric], earlier: Iterable[Metric] = ()) -> Json:
+    """Tell a report which are losses, and which built-in one each is whose name does not say."""
+    by_name = {each.name: each for each in metrics}
+    by_name |= {each.name: each for each in earlier if each.name not in by_name}
+    kinds = {name: it.kind for name, it in by_name.items() if it != METRICS.get(name)}
+    losses = [name for name, it in by_name.items() if not it.greater_is_better]
+    return {"lower_is_better": losses} | ({"metric_kinds": kinds} if kinds else {})
 
 
 def frame_json(frame: pd.DataFrame) -> Json:

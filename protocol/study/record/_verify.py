@@ -1,17 +1,21 @@
 """Check a study's record. Nothing here runs code from the study or needs its passphrase."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
 from protocol._version import __version__
+from protocol.core._metrics import Metric
 from protocol.errors import SealedError
 from protocol.report import terminal_safe
 from protocol.sealing import Folder, Sealed, digest
 from protocol.sealing._events import Describe, Freeze, Json, Open, Outcome, Tuned
+from protocol.study.record._metrics import has_own_code
 from protocol.study.record._rounds import Round, rounds_of
 from protocol.study.record._tables import compute_tables
+
+NOT_RUN = "Not computed again from the predictions:"
 
 
 @dataclass
@@ -52,8 +56,13 @@ def verify(folder: Folder, receipt: str | None = None) -> Findings:
         findings.check(what, _receipt(folder, each, rounds[: each.number - 1]))
         if each.results and whole:
             what = f"Every statistic of round {each.number} follows from its stored predictions."
-            entries: list[Outcome | Describe] = [each.results, *each.described]
-            findings.check(what, chain(*(_statistics(folder, each, entry) for entry in entries)))
+            if own := ", ".join(dict.fromkeys(it.name for it in own_metrics(each))):
+                what = f"{what[:-1]} and the recorded values of {own}."
+                where = " in the study's own folder" if folder.is_record else ""
+                findings.skipped.append(
+                    f"{NOT_RUN} {own}: that would run the study's code. --rerun{where} does it."
+                )
+            findings.check(what, statistics(folder, each))
     if receipt is not None:
         given = receipt.strip().lower()
         if matching := [each for each in rounds if each.freeze.receipt == given]:
@@ -110,10 +119,25 @@ def _receipt(folder: Folder, each: Round, earlier: list[Round]) -> Iterator[str]
             yield f'{where}: the sealed data of "{name}" is not the data that was frozen.'
 
 
-def _statistics(folder: Folder, opened: Round, entry: Outcome | Describe) -> Iterator[str]:
+def own_metrics(opened: Round) -> list[Metric]:
+    """Return the round's metrics whose code is the user's, with those added after the opening."""
+    each = (opened.options_of(described).metrics for described in (None, *opened.described))
+    return list(dict.fromkeys(filter(has_own_code, chain(*each))))
+
+
+def statistics(folder: Folder, opened: Round, at_hand: Sequence[Metric] = ()) -> Iterator[str]:
+    """Yield how a round's tables differ from a recomputation, with any scorers `at_hand`."""
+    assert opened.results
+    entries: list[Outcome | Describe] = [opened.results, *opened.described]
+    return chain(*(_statistics(folder, opened, entry, at_hand) for entry in entries))
+
+
+def _statistics(
+    folder: Folder, opened: Round, entry: Outcome | Describe, at_hand: Sequence[Metric]
+) -> Iterator[str]:
     file, made_by = entry.tables, entry.versions["protocol"]
-    metric = entry.metric if isinstance(entry, Describe) else None
-    stored, again = folder.read_json(file), compute_tables(folder, opened, metric)
+    described = entry if isinstance(entry, Describe) else None
+    stored, again = folder.read_json(file), compute_tables(folder, opened, described, at_hand)
     since = f" They were computed by protocol {made_by}." if made_by != __version__ else ""
     if stored["family_size"] != again["family_size"]:
         yield f"{file}: the family has {again['family_size']} members, not {stored['family_size']}."

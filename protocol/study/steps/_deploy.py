@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from protocol.errors import InputError, SealedError, suggestion
-from protocol.search import fitted_model
+from protocol.search import FitParams, fitted_model
 from protocol.study.plan._outer_splits import TestSet
 from protocol.study.record._rounds import rounds_of
 from protocol.study.record._trials import usual_choice
@@ -36,10 +36,10 @@ def deployable(steps: Steps, name: str, dataset: str | None, *, everything: bool
         cause = steps.folder.reveal()(error)
         raise InputError(f'"{name}" failed on "{dataset}", so there is no model: {cause}')
     sealed, rows, classes = case.data.sealed, case.data.rows, case.data.classes
-    y = sealed.dev.y
+    y, given = sealed.dev.y, FitParams(sealed.dev.weights)
     if everything and design.withholds:
-        rows, y, _ = TestSet(case.data, steps.vault).whole
+        rows, y, given, _ = TestSet(case.data, steps.vault).whole
     params, seed = case.restore(usual_choice(choice.params)), choice.seeds[0][0]
     threshold = float(np.median(choice.thresholds)) if choice.thresholds else None
     positive = classes.labels[classes.positive]
-    return fitted_model(rows, y, case.model, params, seed, threshold, positive)
+    return fitted_model(rows, y, case.model, params, seed, threshold, positive, given=given)

@@ -106,13 +106,14 @@ def _tested(case: Case, chosen: Chosen, test: TestSet) -> list[Piece]:
 
 def _by_block(whole: Piece, case: Case, test: TestSet, blocks: Index) -> list[Piece]:
     """Predict each block by a fit on the development rows and on all the blocks before it."""
-    (rows, y, places), pieces = test.whole, []
+    (rows, y, given, places), pieces = test.whole, []
     for block in range(blocks.max() + 1):
         train = np.delete(np.arange(len(y)), places[blocks >= block])
         # A seed that was selected on validation data is part of the frozen model.
         seeds = outer_seeds(list(whole.seeds), 0 if case.data.settings.select_seed else block)
         new = places[blocks == block]
-        fit = replace(whole.fit, rows=rows, y=y, train=train, seeds=seeds, new=new, new_rows=None)
+        fit = replace(whole.fit, rows=rows, y=y, given=given, new_rows=None)
+        fit = replace(fit, train=train, seeds=seeds, new=new)
         pieces.append(
             replace(whole, fit=fit, truth=whole.truth[blocks == block].assign(block=block))
         )

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import pandas as pd
 
 from protocol.analysis import Cell, Outlook, Pair, fewest_for_verdict, forecast
+from protocol.core._metrics import Metric
 from protocol.core._notes import Note
 from protocol.core._predictions import Predictions
 from protocol.sealing import Folder
@@ -65,10 +66,10 @@ def _outlook(data: Data, seeds: int) -> Outlook:
     )
 
 
-def power_notes(power: pd.DataFrame | None, metric: str) -> Iterator[Note]:
+def power_notes(power: pd.DataFrame | None, metric: Metric) -> Iterator[Note]:
     for dataset, rows in () if power is None else power.groupby("dataset", sort=False):
         # Two accuracies cannot differ by more than the models disagree.
-        reach = rows["disagreement"] if metric == "accuracy" else float("inf")
+        reach = rows["disagreement"] if metric.counts_hits else float("inf")
         if blind := int((~(rows["detectable"] <= reach)).sum()):
             yield Note(
                 "low-power",

@@ -27,11 +27,13 @@ from protocol.sealing._events import (
 from protocol.search import Workers
 from protocol.study.plan._cases import Case, described
 from protocol.study.plan._entrants import Entrant
+from protocol.study.record._metrics import metric_key
 from protocol.study.record._rounds import family_size, round_number, rounds_of, watched
 from protocol.study.record._tables import frame_json
 from protocol.study.record._trials import efforts
 from protocol.study.steps._final_fits import predict_cells
 from protocol.study.steps._forecast import forecast_power, power_floor, power_notes
+from protocol.study.steps._stored_metrics import store_metrics
 from protocol.study.steps._stored_models import store_models
 
 _EDITED = (
@@ -96,14 +98,16 @@ def freeze_round(
         models=[described(entrant, cases) for entrant in plan.entrants],
         notes=[
             *plan.notes,
-            *power_notes(power, settings.tested.name),
+            *power_notes(power, settings.tested),
             *_notes(folder, cases),
             *(Note("edited-while-watching", _EDITED, each.dataset, each.model) for each in edited),
         ],
         trials=folder.ledger.trials_mark(),
         reruns={ids[case]: runs for case, runs in plan.reruns.items()},
         forecast=None if power is None else frame_json(power),
-        private_files=files | store_models(folder, plan.entrants),
+        private_files=files
+        | store_models(folder, plan.entrants)
+        | store_metrics(folder, settings.metrics),
         in_use=in_use or list(plan.record.settings),
         methods=METHODS,
         watched=sorted({each.dataset for each in edited}),
@@ -115,7 +119,7 @@ def freeze_round(
     say(f"Frozen, with a family of {size}.")
     if power is not None:
         say(power_text(power, settings.tested.name))
-    elif size and not any(entrant.searched for entrant in plan.entrants):
+    elif size and not any(it.entrant.searched or it.data.sealed.entry.weighted for it in cases):
         say(power_floor(cases[0].data, size))
 
 
@@ -154,7 +158,7 @@ def _family(plan: TunedPlan, ids: Mapping[Case, str]) -> list[Comparison]:
     for data in dict.fromkeys(case.data for case in ids):
         settings, own = data.settings, {c.entrant.name: ids[c] for c in ids if c.data is data}
         positive = data.classes.named if settings.tested.binary else None
-        test = [settings.tested.name, positive, settings.model_dump(include=_TEST_KEYS)]
+        test = [metric_key(settings.tested), positive, settings.model_dump(include=_TEST_KEYS)]
         names = [entrant.name for entrant in plan.entrants]
         for model, versus in plan_pairs(names, settings.compare, plan.reference):
             if model in own and versus in own:

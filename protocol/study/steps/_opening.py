@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from protocol.core._metrics import Needs
+from protocol.core._metrics import Metric, Needs
 from protocol.core._notes import Note
 from protocol.core._predictions import suffices, table_holds
 from protocol.sealing import (
@@ -28,10 +28,12 @@ from protocol.sealing import (
 from protocol.sealing._events import Describe, Open, Outcome, Replicate, Scored
 from protocol.search import Workers, is_passing
 from protocol.study.plan._cases import Case
+from protocol.study.record._metrics import metric_key, metric_records
 from protocol.study.record._rounds import Round, rerun_id, rounds_of
 from protocol.study.record._tables import compute_tables
 from protocol.study.steps._final_fits import predict_cells
 from protocol.study.steps._shuffles import rerun_until_clear
+from protocol.study.steps._stored_metrics import store_metrics
 
 
 def open_round(
@@ -41,6 +43,7 @@ def open_round(
     cases: Mapping[tuple[str, str], Case],
     workers: Workers,
     notes: Iterable[Note],
+    metrics: list[Metric],
 ) -> None:
     """Predict the cells that have no stored predictions, and analyse all.
 
@@ -90,19 +93,23 @@ def open_round(
         private_files=folder.digests(*filter(None, names.values())),
     )
     opened = replace(rounds_of(folder)[frozen.number - 1], results=entry)
-    tables = folder.write_json(entry.tables, compute_tables(folder, opened))
+    tables = folder.write_json(entry.tables, compute_tables(folder, opened, at_hand=metrics))
     predictions = folder.digests(*(each.file for each in scored.values()))
     folder.ledger.append(entry.with_(files=tables | predictions))
 
 
-def describe_round(folder: Folder, opened: Round, metric: list[str]) -> None:
+def describe_round(folder: Folder, opened: Round, metrics: list[Metric]) -> None:
     """Score an opened round's stored predictions on further metrics, which is no new look."""
     assert opened.results
-    file = f"opened/{opened.number}/tables-{digest([opened.results.tables, metric])[:12]}.json"
-    written = folder.write_json(file, compute_tables(folder, opened, metric))
-    folder.ledger.append(
-        Describe(of_round=opened.number, metric=metric, tables=file, files=written)
+    key = digest([opened.results.tables, list(map(metric_key, metrics))])[:12]
+    entry = Describe(
+        of_round=opened.number,
+        metric=[each.name for each in metrics],
+        metrics=metric_records(metrics),
+        tables=f"opened/{opened.number}/tables-{key}.json",
     )
+    written = folder.write_json(entry.tables, compute_tables(folder, opened, entry, metrics))
+    folder.ledger.append(entry.with_(files=written, private_files=store_metrics(folder, metrics)))
 
 
 def failed_for_now(folder: Folder, scored: Mapping[str, Scored]) -> set[str]:

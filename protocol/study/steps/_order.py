@@ -23,6 +23,7 @@ from protocol.study.plan._design import small_holdouts
 from protocol.study.plan._entrants import Entrant
 from protocol.study.plan._file import Plan
 from protocol.study.plan._settings import Settings
+from protocol.study.record._metrics import metric_records
 from protocol.study.record._rounds import (
     Round,
     current_round,
@@ -155,12 +156,13 @@ class Steps:
                 if found:
                     require_as_frozen(self.folder, self.vault, frozen, cases, workers)
                 with _showing(workers, "Opening"):
-                    open_round(self.folder, self.vault, frozen, cases, workers, self._drift(frozen))
+                    notes, metrics = self._drift(frozen), self.settings.metrics
+                    open_round(self.folder, self.vault, frozen, cases, workers, notes, metrics)
             return Results._from_round(self.folder, rounds_of(self.folder)[frozen.number - 1])
 
     def _replay(self, opened: Round) -> Results:
         """Return stored results, which needs no lock and no key unless they are added to."""
-        folder, notes, metric = self.folder, self._drift(opened), self.settings.metric
+        folder, notes, metrics = self.folder, self._drift(opened), self.settings.metrics
         date = (opened.open or opened.freeze).time[:10]
         say(f"This plan was opened on {date}. This is a replay of its stored results.")
         failing = (
@@ -178,15 +180,14 @@ class Steps:
                 if folder.ledger.refusal is None:
                     say("Fits that failed for a passing cause are tried again.")
                     opened = rounds_of(folder)[opened.number - 1]
-                    open_round(folder, self.vault, opened, cases, workers, notes)
+                    open_round(folder, self.vault, opened, cases, workers, notes, metrics)
             opened = rounds_of(folder)[opened.number - 1]
-        if metric != opened.options.metric and metric not in [it.metric for it in opened.described]:
+        if metrics not in [opened.options_of(it).metrics for it in (None, *opened.described)]:
             with folder.writing():
-                describe_round(folder, opened, metric)
+                describe_round(folder, opened, metrics)
             opened = rounds_of(folder)[opened.number - 1]
-        asked = replace(
-            opened, described=tuple(it for it in opened.described if it.metric == metric)
-        )
+        described = (it for it in opened.described if opened.options_of(it).metrics == metrics)
+        asked = replace(opened, described=tuple(described))
         return Results._from_round(folder, asked, notes, self.reached)
 
     def cases(self) -> tuple[list[Case], list[Note]]:
@@ -198,6 +199,11 @@ class Steps:
         for dataset in self.datasets:
             dataset.match(self.folder, self.vault, self.settings)
         self.folder.ledger.identities, self.folder.ledger.versions = {}, {}
+        targets = [dataset.target for dataset in self.datasets]
+        self.settings, problems = self.settings.tried(targets, self.folder)
+        refuse(problems)
+        for dataset in self.datasets:
+            dataset.score_by(self.settings.metrics)
         self.entrants = {k: replace(it, folder=self.folder) for k, it in self.entrants.items()}
 
     @contextmanager
@@ -223,11 +229,13 @@ class Steps:
     def _record(self) -> PlanRecord:
         """Return what a round is known by, without `timeout`, which only limits the waiting."""
         refuse(self.settings.pair_problems(list(self.entrants)))
-        return PlanRecord(
+        metrics = metric_records(self.settings.metrics)
+        record = PlanRecord(
             settings=self.settings.record | {"reference": self._reference},
             datasets={dataset.name: dataset.record(self.settings) for dataset in self.datasets},
             models={name: entrant.record for name, entrant in self.entrants.items()},
         )
+        return record.with_(metrics=metrics) if metrics else record
 
     @property
     def _reference(self) -> str | None:

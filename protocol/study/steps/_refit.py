@@ -12,9 +12,10 @@ from protocol.study.identity._versions import version_changes
 from protocol.study.plan._cases import Case
 from protocol.study.plan._outer_splits import Data
 from protocol.study.plan._settings import Settings
-from protocol.study.record._rounds import rounds_of
-from protocol.study.record._verify import Findings
+from protocol.study.record._rounds import Round, rounds_of
+from protocol.study.record._verify import NOT_RUN, Findings, own_metrics, statistics
 from protocol.study.steps._final_fits import predict_cells
+from protocol.study.steps._stored_metrics import stored_metric
 from protocol.study.steps._stored_models import stored_models
 
 
@@ -24,7 +25,9 @@ def refit(folder: Folder, vault: Vault, n_jobs: int | None, findings: Findings) 
         raise InputError("The study is not opened, so there are no predictions to rerun.")
     vault.unlock()
     cells: dict[str, tuple[str, Case, Chosen]] = {}  # by the file of their predictions
+    findings.skipped = [line for line in findings.skipped if not line.startswith(NOT_RUN)]
     for each in opened:
+        _rescore(folder, each, findings)
         plan, (entrants, others, problems) = each.frozen.plan, stored_models(folder, each)
         findings.problems += [problem for problem in problems if problem not in findings.problems]
         if others:
@@ -34,7 +37,7 @@ def refit(folder: Folder, vault: Vault, n_jobs: int | None, findings: Findings) 
             name: Data(
                 it,
                 Classes(it.entry.classes, plan.datasets[name].positive),
-                Settings(**plan.settings),
+                Settings(**plan.settings).defining(each.options.metrics),
             )
             for name, it in Sealed.all_in(folder).items()
             if name in plan.datasets
@@ -69,6 +72,19 @@ def refit(folder: Folder, vault: Vault, n_jobs: int | None, findings: Findings) 
     changes = dict.fromkeys(version_changes(step.versions) for step in steps)
     if findings.problems and (text := "; ".join(filter(None, changes))):
         findings.problems.append(f"The likely cause is that the study had other versions: {text}.")
+
+
+def _rescore(folder: Folder, opened: Round, findings: Findings) -> None:
+    """Compute the round's tables again with the stored code of the user's own metrics."""
+    metrics = []
+    for each in own_metrics(opened):
+        try:
+            metrics.append(stored_metric(folder, each))
+        except InputError as error:
+            findings.skipped.append(str(error))
+    if names := ", ".join(dict.fromkeys(each.name for each in metrics)):
+        what = f"The stored code of {names} gives the statistics of round {opened.number}."
+        findings.check(what, statistics(folder, opened, metrics))
 
 
 def _differing(before: pd.DataFrame, now: pd.DataFrame) -> int:

@@ -37,7 +37,8 @@ def _without_described(plan: PlanRecord, frozen: Round) -> PlanRecord:
     """Leave out the metrics that a plan adds to an opened round, which are not tested."""
     before, now = frozen.options.metric, plan.settings["metric"]
     if frozen.results and now[0] == before[0] and set(now) > set(before):
-        return plan.with_(settings=plan.settings | {"metric": before})
+        metrics = {name: it for name, it in plan.metrics.items() if name in before}
+        return plan.with_(settings=plan.settings | {"metric": before}, metrics=metrics)
     return plan
 
 
@@ -64,6 +65,11 @@ def _causes(folder: Folder, frozen: Round, plan: PlanRecord) -> Iterator[str]:
         if plan.models[name]["source"] != before[name].get("source"):
             parts = edited_code(frozen.freeze.identities.get(name), ledger.identities[name])
             yield f'The code of model "{name}" differs in: {", ".join(parts) or "its source"}.\n'
+    for name, now in plan.metrics.items():
+        known = frozen.freeze.identities.get(f"metric {name}")
+        edited = known and now.code and now != frozen.frozen.plan.metrics.get(name)
+        if edited and (parts := edited_code(known, ledger.identities[f"metric {name}"])):
+            yield f'The code of metric "{name}" differs in: {", ".join(parts)}.\n'
     if changed and (upgrades := version_changes(frozen.freeze.versions)):
         yield f"If you made no edit, go back to the versions of that day: {upgrades}.\n"
 
@@ -73,6 +79,9 @@ def differences(frozen: PlanRecord, plan: PlanRecord) -> Iterator[str]:
     before, now = frozen.as_json(), plan.as_json()
     yield from _changes("dataset", before["datasets"], now["datasets"])
     yield from _changes("model", frozen.models, plan.models)
+    for name in (name for name in plan.settings["metric"] if name in frozen.settings["metric"]):
+        if frozen.metrics.get(name) != plan.metrics.get(name):
+            yield f'metric "{name}" has changed (its scorer, that code, or a value that it reads)'
     # A setting that one of them did not know had its default there.
     old, new = (Settings().model_dump() | each.settings for each in (frozen, plan))
     for key in sorted(old | new):

@@ -21,6 +21,7 @@ from protocol.study.record._export import one_dataset
 from protocol.study.record._rounds import Round, rounds_of
 from protocol.study.record._tables import frame_json
 from protocol.study.steps._order import Steps
+from protocol.study.steps._stored_metrics import stored_metric
 from protocol.study.steps._stored_models import stored_models
 
 # The keys that describe the original file, and need not hold for a new one.
@@ -72,6 +73,7 @@ def replication(
     source = Source(sealed.name, replace(sealed.dev, X=X), None, new, sealed.details, tuple(notes))
     keys = {"design": "holdout", "permutations": 0, "reference": opened.frozen.reference}
     settings, destination = Settings.model_validate(plan.settings | keys), Folder(out)
+    settings = settings.defining(stored_metric(folder, each) for each in opened.options.metrics)
     origins = [entry.receipt for entry in destination.ledger.find(Replicate)]
     in_use = any(entry.event in ("tune", "freeze") for entry in destination.ledger.entries)
     if in_use and origins != [opened.freeze.receipt]:
@@ -114,6 +116,11 @@ def _new_rows(
     """Read the new file as the original was read, and bring it into the same columns."""
     keys = {k: v for k, v in (sealed.details.reading or {}).items() if k not in _FILE_KEYS}
     kinds = dict(zip(getattr(old, "columns", ()), sealed.details.kinds, strict=False))
+    if sealed.entry.weighted and not isinstance(keys.get("weights"), str):
+        raise InputError(
+            f"The study's weights were no column of a file, so those of {data} are not known. Give "
+            "both parts to protocol.Dataset(X, y, test=(X_new, y_new), weights=(w, w_new))."
+        )
     keys["target"] = target or keys.get("target")
     found = read_dataset(data, **keys)
     if named := [name for name in found.X.columns if kinds.get(name, "numeric") != "numeric"]:
@@ -130,7 +137,7 @@ def _new_rows(
             f"The labels of {data} are not the study's classes, {sealed.entry.classes}. Name the "
             "right column with --target."
         ) from None
-    return Sample(labels, found._rows, found.groups, X), list(found.notes)
+    return Sample(labels, found._rows, found.groups, X, weights=found.weights), list(found.notes)
 
 
 def _same_columns(found: Dataset, old: Container, kinds: dict[str, str], data: str) -> Container:

@@ -8,6 +8,7 @@ import pickle
 import platform
 import warnings
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import InconsistentVersionWarning
@@ -27,17 +28,20 @@ def store_models(folder: Folder, entrants: Iterable[Entrant]) -> Digests:
     """Write the user's unfitted estimators with their code, and return the files."""
     files: Digests = {}
     for entrant in entrants:
-        file = _file(entrant.name, entrant.record)
-        if not isinstance(entrant, Estimator) or file in folder.recorded():
-            continue
-        try:
-            content = Packer().pack([entrant.own.estimator, entrant.own.space])
-        except Exception:  # such a model can still be fitted in this process
-            continue
-        files |= folder.write(
-            file, pickle.dumps({"format_version": FORMAT_VERSION, "model": content})
-        )
+        if isinstance(entrant, Estimator):
+            file = _file(entrant.name, entrant.record)
+            files |= store_code(folder, file, [entrant.own.estimator, entrant.own.space])
     return files
+
+
+def store_code(folder: Folder, file: str, value: object) -> Digests:
+    if file in folder.recorded():
+        return {}
+    try:
+        content = Packer().pack(value)
+    except Exception:  # it can still be used in this process
+        return {}
+    return folder.write(file, pickle.dumps({"format_version": FORMAT_VERSION, "model": content}))
 
 
 def stored_models(folder: Folder, frozen: Round) -> tuple[dict[str, Entrant], list[str], list[str]]:
@@ -56,36 +60,41 @@ def stored_models(folder: Folder, frozen: Round) -> tuple[dict[str, Entrant], li
         else:
             try:
                 entrants[name] = Estimator(name, _load(folder, name, file, record), folder=folder)
-            except _Unloadable as error:
+            except Unloadable as error:
                 problems.append(f'The stored model "{name}" cannot run here: {error}')
     return entrants, others, problems
 
 
-class _Unloadable(Exception):
+class Unloadable(Exception):
     pass
 
 
-def _load(folder: Folder, name: str, file: str, record: Json) -> Model:
+def load_code(folder: Folder, file: str) -> Any:
     path = folder.checked(file)
     stored = pickle.loads(path.read_bytes())
     require_known_format(stored.get("format_version"), path)
-    freeze = next(it.freeze for it in rounds_of(folder) if file in it.freeze.private_files)
-    then = freeze.versions
+    then = next(it.versions for it in folder.ledger.entries if file in it.private_files)
     python = then["python"].split(".")[:2]
     # Another Python would load the bytecode, and then crash or compute something else.
     if b"CodeType" in stored["model"] and python != list(platform.python_version_tuple()[:2]):
-        raise _Unloadable(
+        raise Unloadable(
             f"its own code was stored for Python {then['python']}, and this is Python "
             f"{platform.python_version()}. Use Python {'.'.join(python)}."
         )
     try:
         with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
-            estimator, space = pickle.loads(stored["model"])
+            return pickle.loads(stored["model"])
     except Exception as error:
         changes = version_changes(then) or "see `protocol status`"
-        raise _Unloadable(
+        raise Unloadable(
             f"{type(error).__name__}: {error}. Use the versions that it was stored with: {changes}."
         ) from error
+
+
+def _load(folder: Folder, name: str, file: str, record: Json) -> Model:
+    estimator, space = load_code(folder, file)
+    freeze = next(it.freeze for it in rounds_of(folder) if file in it.freeze.private_files)
+    then = freeze.versions
     known = freeze.identities[name].defaults if name in freeze.identities else {}
     for each in _estimators([estimator, space], set()):
         owner = type(each)

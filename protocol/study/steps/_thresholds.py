@@ -8,16 +8,20 @@ import numpy as np
 import pandas as pd
 
 from protocol.core._predictions import Predictions, suffices, table_holds
-from protocol.core._rows import Index
-from protocol.core._thresholds import choose_threshold
+from protocol.core._rows import WEIGHT, Index
+from protocol.core._thresholds import Cuts
 from protocol.errors import InputError
 from protocol.sealing import Folder, digest, read_table, table_bytes
-from protocol.sealing._events import Choice, Digests, Json
+from protocol.sealing._events import Choice, Digests, Json, Remark
 from protocol.search import Workers
 from protocol.study.plan._cases import Case
 from protocol.study.steps._final_fits import Piece, fit_of, predict_tables
 
 _FORECAST_ROWS = 400  # enough to tell how often two models disagree
+_MISSED = Remark(
+    code="threshold-missed",
+    message="No threshold reached the wanted precision out of fold, so the most precise was taken.",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +42,7 @@ class OutOfFold:
     @cached_property
     def pairs(self) -> list[tuple[Index, Index]]:
         split = self.case.data.splits[self.part]
-        if self.case.data.settings.threshold:
+        if self.case.data.settings.chooses_threshold:
             return split.pairs if self.case.entrant.searched else split.folds.pairs()
         covered = np.cumsum([len(valid) for _, valid in split.pairs])
         return split.pairs[: np.searchsorted(covered, _FORECAST_ROWS) + 1]
@@ -105,15 +109,20 @@ def with_thresholds(
     wanted = [
         OutOfFold(case, choice, part)
         for case, choice in choices.items()
-        if case.data.settings.threshold and case.model and not choice.error
+        if case.data.settings.chooses_threshold and case.model and not choice.error
         for part in range(len(case.data.splits))
     ]
     tables, files = out_of_fold(folder, wanted, workers)
-    found = dict(choices)
+    found = {
+        case: choice.with_(thresholds=[fixed] * len(case.data.splits))
+        if isinstance(fixed := case.data.settings.threshold, float)
+        else choice
+        for case, choice in choices.items()
+    }
     for each, table in zip(wanted, tables, strict=True):
         case, choice = each.case, found[each.case]
         try:
-            found[case] = choice.with_(thresholds=[*choice.thresholds, _threshold(case, table)])
+            found[case] = _with_threshold(case, choice, table)
         except InputError as error:
             if not case.entrant.searched:  # its owner can mend this before anything is frozen
                 raise InputError(
@@ -123,10 +132,18 @@ def with_thresholds(
     return {case: c.with_(thresholds=[]) if c.error else c for case, c in found.items()}, files
 
 
-def _threshold(case: Case, table: pd.DataFrame | str) -> float:
+def _with_threshold(case: Case, choice: Choice, table: pd.DataFrame | str) -> Choice:
     if isinstance(table, str):
         raise InputError(table)
     classes, rule = case.data.classes, case.data.settings.threshold
-    assert rule
+    assert isinstance(rule, str | dict)
     scores = Predictions.of_table(table, classes).positive_scores(classes)[0]
-    return choose_threshold(table["y_true"] == classes.labels[classes.positive], scores, rule)
+    weights = table[WEIGHT].to_numpy() if WEIGHT in table else None
+    cuts = Cuts.of(table["y_true"] == classes.labels[classes.positive], scores, weights)
+    if rule == "best":
+        threshold, reached = cuts.best(case.data.settings.tested, classes), True
+    else:
+        threshold, reached = cuts.meeting(rule)
+    if not reached and _MISSED not in choice.notes:
+        choice = choice.with_(notes=[*choice.notes, _MISSED])
+    return choice.with_(thresholds=[*choice.thresholds, threshold])

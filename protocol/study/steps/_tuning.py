@@ -29,6 +29,7 @@ from protocol.search import (
     full,
     inner_trials,
     on_edge,
+    takes_weights,
     uses_seed,
 )
 from protocol.study.identity._versions import versions_of
@@ -38,6 +39,10 @@ from protocol.study.record._content import NOT_CONVERGED
 from protocol.study.record._trials import usual_choice
 from protocol.study.steps._stored_searches import StoredSearch, run_stored
 
+_UNWEIGHTED = (
+    "It cannot take sample_weight, so it was fitted without the weights. Its scores are weighted "
+    "like the others'."
+)
 _NO_FOLD = "no validation fold holds enough classes to be scored; use fewer folds or more data"
 
 
@@ -88,13 +93,13 @@ class SplitSearch:
     ) -> StoredSearch:
         case, split, metric = self.case, self.split, self.case.data.settings.tested
         assert case.model
-        scorer = MetricScorer(metric.name, case.data.classes.labels, case.data.classes.named)
+        scorer = MetricScorer(metric, case.data.classes.labels, case.data.classes.named)
         rows = (case.data.rows, split.dev.y, self.pairs)
         search = Search(*rows, case.model, found, seeds, scorer, given=split.given, strategy=how)
         owner = SearchOwner(
             dataset=case.data.name,
             model=case.entrant.name,
-            definition=digest([case.definition, metric.name])[:32],
+            definition=digest([case.definition, case.data.metric_key])[:32],
             baseline=case.entrant.baseline,
             outer_fold=split.number,
             folds=len(self.pairs),
@@ -231,6 +236,8 @@ def _notes(folder: Folder, case: Case, searches: list[SplitSearch]) -> Iterator[
         )
         yield Remark(code="trials-failed", text=folder.ledger.conceal(text))
     usual = usual_choice([json.loads(each.params) for each in searches])
+    if case.data.sealed.entry.weighted and not takes_weights(case.model, case.restore(usual)):
+        yield Remark(code="weights-not-taken", message=_UNWEIGHTED)
     if edges := on_edge(case.model, case.restore(usual)):
         message = f"The winner lies on the edge of the searched range of {' and '.join(edges)}."
         yield Remark(code="winner-on-edge", message=message)

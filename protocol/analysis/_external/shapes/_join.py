@@ -10,18 +10,25 @@ import pandas as pd
 from protocol.analysis._external._columns import as_ids, as_names, require_filled
 from protocol.analysis._external.shapes import _names as names
 from protocol.analysis._external.shapes._predictions import line_numbers, long_predictions
-from protocol.analysis._external.shapes._ranges import check_range, chosen_metrics, with_metric
+from protocol.analysis._external.shapes._ranges import (
+    check_range,
+    chosen_metrics,
+    with_metric,
+    with_stand_ins,
+)
 from protocol.analysis._external.shapes._roles import assign_roles
 from protocol.analysis._external.shapes._scores import long_scores
 from protocol.analysis._external.shapes._table import (
     LINE_NUMBER,
     PLACES,
+    WEIGHTS,
     Request,
     ResultTable,
     option,
     some,
 )
 from protocol.core._classes import likeness
+from protocol.core._metrics import METRICS
 from protocol.core._notes import Note
 from protocol.errors import InputError, refuse, suggestion
 
@@ -53,7 +60,12 @@ def long_results(tables: Sequence[ResultTable], request: Request) -> LongResults
         lines = _with_splits(_joined(tables, _with_rows(tables, parts)))
         metrics = list(request.metrics or ["accuracy"])
     else:
+        _require_for_scores(request)
         parts = [with_metric(long_scores(t, request), t, request.metrics) for t in tables]
+        wanted = request.metrics or ["accuracy"] * any(
+            "accuracy" in {*it["metric"]} for it in parts
+        )
+        parts = [with_stand_ins(*each, wanted) for each in zip(parts, tables, strict=True)]
         lines = _joined(tables, parts)
         _refuse_respelled(lines)
         metrics = chosen_metrics(lines, request.metrics)
@@ -64,6 +76,15 @@ def long_results(tables: Sequence[ResultTable], request: Request) -> LongResults
         message = f"Read {'; '.join(readings)}. If that is wrong, give columns or drop."
         notes.insert(0, Note("columns-read", message))
     return LongResults(lines, metrics, list(dict.fromkeys(notes)), tables[0].run)
+
+
+def _require_for_scores(request: Request) -> None:
+    needs = [name for name in request.metrics if name not in METRICS]
+    if needs := needs + ['the role "weight"'] * (WEIGHTS in request.columns):
+        raise InputError(
+            f"The table holds scores, and {needs[0]} needs predictions. Give those, or leave it "
+            "out and name the built-in metric that the scores are of."
+        )
 
 
 def _check_names(tables: Sequence[ResultTable], request: Request) -> None:

@@ -45,17 +45,18 @@ PROBABILITY_HEADINGS = _each(
 RUN_HEADINGS = _each("run trial iteration iter itr")
 _ENDINGS = ("", "s", "name", "names", "id", "ids", "idx", "index", "no", "nr", "num", "number")
 
-ERROR = "error"  # the share that is wrong, which is analysed as accuracy
+ERROR = "error_rate"
 SCORE = "score"  # of a metric that the heading does not name
 _METRIC_WORDS = {
     "accuracy": "accuracy acc accuracies top1 top1acc top1accuracy percentcorrect correct ca",
     "balanced_accuracy": "balancedaccuracy balancedacc balacc bacc bac",
-    "f1_macro": "f1macro macrof1 f1 fmeasure f1measure",
+    "f1_macro": "f1macro macrof1",
+    "f1": "f1 fmeasure f1measure",
     "mcc": "mcc matthewscorrcoef matthewscorrelation",
     "roc_auc": "rocauc auc auroc aucroc roc areaunderroc areaunderroccurve rocaucovr rocaucovo",
     "log_loss": "logloss nll crossentropy",
     "brier": "brier brierloss",
-    "sensitivity": "sensitivity sens recall tpr",
+    "sensitivity": "sensitivity sens tpr",
     "specificity": "specificity spec tnr",
     "precision": "precision prec ppv",
     "average_precision": "averageprecision ap auprc aupr prauc aucpr",
@@ -66,6 +67,9 @@ _METRIC_WORDS = {
 }
 _METRICS = {word: name for name, text in _METRIC_WORDS.items() for word in text.split()}
 _METRICS |= {name.replace("_", ""): name for name in METRICS}
+# A table's metric that serves for the one that is asked for, if the table lacks that.
+STAND_INS = {"accuracy": ERROR, "sensitivity": "recall", "recall": "sensitivity"}
+STAND_INS |= dict.fromkeys(("f1_macro", "f1_weighted"), "f1")
 # No analysis is offered for these, but they are no models and no datasets.
 _METRICS |= {
     word: word
@@ -149,7 +153,7 @@ def is_unheaded(name: str) -> bool:
 
 
 def metric_named(name: object, short: bool = False) -> str | None:
-    """Return the metric that a heading names, ERROR, SCORE, or None if it names none."""
+    """Return the metric that a heading names, SCORE, or None if it names none."""
     found = words(name)
     plain = [word for word in found if word not in _QUALIFIERS]
     keys = ("".join(found), "".join(w for w in found if w in plain or w == "average"))

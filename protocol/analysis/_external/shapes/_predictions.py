@@ -10,6 +10,7 @@ from protocol.analysis._external.shapes import _names as names
 from protocol.analysis._external.shapes._roles import shares_labels
 from protocol.analysis._external.shapes._table import (
     KNOWN,
+    WEIGHTS,
     ResultTable,
     drop_option,
     option,
@@ -18,8 +19,9 @@ from protocol.analysis._external.shapes._table import (
 )
 from protocol.analysis._fits import PROBABILITY, SCORE
 from protocol.core._classes import Classes
+from protocol.core._rows import WEIGHT
 
-KEYS = ("dataset", "seed", "repeat", "fold", "group", "row", "y_true")
+KEYS = ("dataset", "seed", "repeat", "fold", "group", "row", "y_true", WEIGHTS)
 
 _PREFIX = re.compile(r"(?i)\.?(y_)?(pred_)?(prob[a-z]*|p|pred|conf[a-z]*)?[._ :(-]*(class[._ ]*)?")
 _BESIDE = re.compile(r"prob|conf|score|correct")
@@ -46,7 +48,9 @@ def long_predictions(table: ResultTable) -> pd.DataFrame:
     used = [
         n for n in frame if n in (*KEYS, "model", "y_pred") or n.startswith((PROBABILITY, SCORE))
     ]
-    table.leave_out([name for name in frame if name not in used])
+    if WEIGHT in frame:
+        table.leave_out([WEIGHT], f"To weigh the rows by it, give {option('weight', WEIGHT)}.")
+    table.leave_out([name for name in table.frame if name not in used])
     return table.frame
 
 

@@ -26,16 +26,16 @@ def with_metric(lines: pd.DataFrame, table: ResultTable, asked: Sequence[str]) -
             named = named.where(tested | ~tested.groupby(named).transform("any"), written)
         negated = written.map(lambda each: "neg" in names.words(each)).reindex(lines.index)
         score = lines["score"].mask(negated.eq(True), -lines["score"])
-        return _errors_as_accuracy(lines.assign(metric=named, score=score), table)
+        return lines.assign(metric=named, score=score)
     if len(asked) > 1:
         raise table.error("These scores are of one metric. Name only that one.")
     if asked:
         return lines.assign(metric=asked[0])
     metric = names.split_heading(table.name or "")[1] or names.metric_named(table.name or "")
     typical = lines["score"].median() / (100 if lines["score"].max() > 1 else 1)
-    if metric in METRICS or (metric == ERROR and typical < 0.5):
+    if metric in METRICS and (metric != ERROR or typical < 0.5):
         table.readings.append(f"the scores as {metric}, which the file's name says")
-        return _errors_as_accuracy(lines.assign(metric=metric), table)
+        return lines.assign(metric=metric)
     if table.name and (metric == ERROR or names.says_loss(table.name)):
         raise InputError(
             f"By its name, less is better in {table.name}, but scores count as accuracy unless "
@@ -46,20 +46,25 @@ def with_metric(lines: pd.DataFrame, table: ResultTable, asked: Sequence[str]) -
     return lines.assign(metric="accuracy", assumed=True)
 
 
-def _errors_as_accuracy(lines: pd.DataFrame, table: ResultTable) -> pd.DataFrame:
-    wrong = lines["metric"] == ERROR
-    if not wrong.any() or (lines["metric"] == "accuracy").any():
-        return lines
-    whole = 100 if lines["score"][wrong].max() > 1 else 1
-    table.readings.append(f"the error rates as an accuracy of {whole} minus each")
-    score = lines["score"].mask(wrong, whole - lines["score"])
-    return lines.assign(score=score, metric=lines["metric"].mask(wrong, "accuracy"))
+def with_stand_ins(lines: pd.DataFrame, table: ResultTable, wanted: Sequence[str]) -> pd.DataFrame:
+    """Add the wanted metrics that the table has only in another form, as accuracy in errors."""
+    parts, present = [lines], set(lines["metric"])
+    for metric in wanted:
+        if metric in present or (other := names.STAND_INS.get(metric)) not in present:
+            continue
+        parts.append(own := lines[lines["metric"] == other].assign(metric=metric))
+        if other == ERROR:
+            whole = 100 if own["score"].max() > 1 else 1
+            own["score"], metric = whole - own["score"], f"an accuracy of {whole} minus each"
+        table.readings.append(f"the scores of {other} as {metric}")
+    return pd.concat(parts, ignore_index=True)
 
 
 def chosen_metrics(lines: pd.DataFrame, asked: Sequence[str]) -> list[str]:
     """Return the metrics to analyse, with the tested one first: accuracy, unless asked for."""
     present = [str(each) for each in lines["metric"].dropna().unique()]
-    known = sorted((each for each in present if each in METRICS), key="accuracy".__ne__)
+    known = [each for each in present if each in METRICS]
+    known.sort(key=lambda each: (each != "accuracy", each != ERROR))
     for metric in asked or known or present[:1] or ["accuracy"]:
         if metric not in known:
             raise InputError(
@@ -68,7 +73,7 @@ def chosen_metrics(lines: pd.DataFrame, asked: Sequence[str]) -> list[str]:
                 else f'The table names no metric that is known, but "{metric}". To take its '
                 f"scores as they are, give metric and {drop_option(['metric'])}."
             )
-    return list(asked or known)
+    return list(asked or (it for it in known if it != ERROR or "accuracy" not in known))
 
 
 def check_range(lines: pd.DataFrame, metric: str) -> None:

@@ -19,7 +19,7 @@ from protocol.analysis._external.shapes._table import (
     some,
 )
 from protocol.analysis._external.shapes._wide import model_columns, named_columns
-from protocol.core._metrics import METRICS
+from protocol.core._metrics import FIRST_METRICS, METRICS
 from protocol.core._notes import Note
 
 
@@ -138,19 +138,18 @@ def _metrics(table: ResultTable, request: Request) -> Headings:
     wide = model_columns(table) or (set(found) == {SCORE} and len(rivals) > 1 and "mean" in rivals)
     if not found or ("model" not in frame and wide):
         return {}
-    if "accuracy" not in found and ERROR in found:
-        found["accuracy"] = found[ERROR]
     named = [metric for metric in found if metric in METRICS]
     if "metric" in frame and SCORE in found and (SCORE in frame or not named):
         return {_one_of(table, found[SCORE]): {}}
     if "metric" in frame:  # it then describes another column, such as a benchmark's "result"
         table.leave_out(["metric"], "The other columns name their metrics.")
     first = SCORE if SCORE in frame or not named else named[0]
-    first = "accuracy" if "accuracy" in named else first
-    further = [metric for metric in named if metric in frame and SCORE not in frame]
+    first = next((metric for metric in ("accuracy", ERROR) if metric in named), first)
+    further = [it for it in named if it in FIRST_METRICS and it in frame and SCORE not in frame]
     headings: Headings = {}
     for metric in request.metrics or dict.fromkeys([first, *further]):
-        own = found.get(metric) or (found.get(SCORE) if len(request.metrics) < 2 else None)
+        own = found.get(metric) or found.get(names.STAND_INS.get(metric, ""))
+        own = own or (found.get(SCORE) if len(request.metrics) < 2 else None)
         if not own:
             other = next(iter(found.values()))[0]
             raise table.error(
@@ -160,15 +159,15 @@ def _metrics(table: ResultTable, request: Request) -> Headings:
         name = _one_of(table, own)
         is_bare = name in found.get(SCORE, ())
         headings[name] = {} if is_bare else {"metric": metric_named(name, short=True)}
-        if name != metric:
-            table.readings.append(f'"{name}" as {metric}')
+        if name != (read := headings[name].get("metric", metric)):
+            table.readings.append(f'"{name}" as {read}')
     return headings
 
 
 def _stated_metric(table: ResultTable, request: Request) -> dict[str, object]:
     heading = table.headings["score"]
     metric = metric_named(heading, short=True)
-    metric = metric if metric in (*METRICS, ERROR, SCORE) else None
+    metric = metric if metric in (*METRICS, SCORE) else None
     if metric in (None, SCORE) and "metric" in table.frame:
         return {}
     if metric is None and names.is_loss(heading) and not request.metrics:
@@ -254,6 +253,6 @@ def _melted(table: ResultTable, headings: Headings, request: Request) -> pd.Data
                 "--metric log_loss."
             )
         parts.append(shared.assign(**keys, score=sign * read["score"], column=heading))
-    unused = [name for name in table.values if name not in headings and name not in METRICS]
+    unused = [name for name in table.values if name not in headings and name not in FIRST_METRICS]
     table.leave_out(unused)
     return pd.concat(parts, ignore_index=True)

@@ -9,14 +9,16 @@ import numpy as np
 import pandas as pd
 
 from protocol.analysis._external.shapes._names import ROLES
-from protocol.core._metrics import METRICS
+from protocol.core._metrics import FIRST_METRICS
 from protocol.core._notes import Note
 from protocol.errors import InputError, refuse, suggestion
 
 PLACES = ("dataset", "repeat", "seed", "fold")
 SCORE_KEYS = (*PLACES, "model", "metric", "n_train", "n_test")
 LINE_NUMBER = "index"  # what `columns` may call the number of a line
-KNOWN = {*ROLES, *METRICS, "metric", "n_train", "n_test"}
+# Only `columns` gives a column the role "weight", since a feature may well be called so.
+WEIGHTS = "(weights)"
+KNOWN = {*ROLES, *FIRST_METRICS, "metric", "n_train", "n_test"}
 
 # For each column of scores, the keys that its heading stands for.
 Headings = dict[str, dict[str, object]]
@@ -38,10 +40,12 @@ class Request:
         several = isinstance(drop, Iterable) and not isinstance(drop, str)
         dropped = [str(each) for each in (drop if several else [] if drop is None else [drop])]
         used = [*named.values(), *set(dropped)]
+        roles = (*ROLES, "weight")
         refuse(
-            [f'columns has no role "{r}". {suggestion(r, ROLES)}' for r in named if r not in ROLES]
+            [f'columns has no role "{r}". {suggestion(r, roles)}' for r in named if r not in roles]
             + [f'columns and drop name "{n}" twice. Keep one.' for n in used if used.count(n) > 1]
         )
+        named = {WEIGHTS if role == "weight" else role: name for role, name in named.items()}
         return cls(named, dropped, metrics)
 
 
@@ -68,7 +72,7 @@ class ResultTable:
     @property
     def free(self) -> list[str]:
         """The columns that have no role."""
-        return [name for name in self.frame if name not in (*ROLES[:-1], "metric")]
+        return [name for name in self.frame if name not in (*ROLES[:-1], "metric", WEIGHTS)]
 
     @property
     def values(self) -> list[str]:
