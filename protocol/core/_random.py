@@ -21,6 +21,7 @@ class Purpose(IntEnum):
     BLOCKS = 7
     REPEATS = 8
     OUTER_SEEDS = 9
+    EVAL_SET = 15
     SAMPLER = 20
     RACE_ROWS = 21
 

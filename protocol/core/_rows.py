@@ -128,6 +128,11 @@ def take(rows: Any, positions: Index) -> Any:
     return np.asarray(picked) if isinstance(picked, np.memmap) else picked
 
 
+def take_columns(matrix: Any, positions: Index) -> Any:
+    """Cut a precomputed kernel, or distances, to the rows that a model is fitted on."""
+    return (matrix.tocsr() if is_sparse(matrix) else np.asarray(matrix))[:, positions]
+
+
 def copied(rows: Any) -> Any:
     """Copy rows and keep their order in memory, which decides the order of sums."""
     if isinstance(rows, np.ndarray) and rows.dtype != object:

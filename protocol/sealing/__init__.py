@@ -8,7 +8,7 @@ from protocol.sealing._format import canonical, digest, require_known_format
 from protocol.sealing._history import record_opening, record_predictions, separate_history
 from protocol.sealing._ledger import StoredTrial
 from protocol.sealing._sealed import CONCEALED, Reading, Sealed, Source, seal_source
-from protocol.sealing._splits import Folds
+from protocol.sealing._splits import Folds, held_out
 from protocol.sealing._vault import Vault
 from protocol.sealing.recognition import LabelledRows, Profile
 
@@ -31,6 +31,7 @@ __all__ = [
     "Vault",
     "canonical",
     "digest",
+    "held_out",
     "loose_row_hashes",
     "read_table",
     "record_opening",

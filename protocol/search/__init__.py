@@ -13,13 +13,15 @@ from protocol.search._scorers import Served, examined, runs_backwards, scorer_na
 from protocol.search._scoring import MetricScorer, scorer_for
 from protocol.search._spaces import candidates, most_candidates, on_edge, space_text, value_range
 from protocol.search._task import Result, error_text, is_passing
-from protocol.search._traits import takes_weights, uses_seed
+from protocol.search._traits import is_known_to_repeat, library_notes, takes_weights, uses_seed
 from protocol.search._trial_spaces import Proposal, check_optuna, replay
 from protocol.search._trials import Search, Strategy, Trial, best, full, run_searches
 from protocol.search.execution._packing import Packer
 from protocol.search.execution._row_files import parked
 from protocol.search.execution._standby import Standby
 from protocol.search.execution._workers import Workers
+from protocol.search.libraries._library import keywords_of
+from protocol.search.libraries._parts import cloned, final_step
 from protocol.search.strategies._inner import Size, inner_trials
 from protocol.search.strategies._race import Race, enough_folds
 from protocol.search.strategies._tpe import Tpe, as_function, has_choice
@@ -51,15 +53,20 @@ __all__ = [
     "candidates",
     "check_baseline",
     "check_optuna",
+    "cloned",
     "enough_folds",
     "error_text",
     "full",
     "examined",
+    "final_step",
     "fitted_model",
     "has_choice",
     "inner_trials",
+    "is_known_to_repeat",
     "is_passing",
     "kernel_problems",
+    "keywords_of",
+    "library_notes",
     "model_problems",
     "most_candidates",
     "on_edge",

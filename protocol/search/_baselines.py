@@ -17,6 +17,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import RepeatedStratifiedKFold
 from sklearn.naive_bayes import BernoulliNB, GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -142,6 +143,24 @@ def _lightgbm(shape: _Shape) -> Built:
     }
 
 
+def _catboost(shape: _Shape) -> Built:
+    # Its default of 1,000 rounds would take far longer than all the other baselines together.
+    return import_module("catboost").CatBoostClassifier(), {
+        "learning_rate": [0.1, 0.3, 0.03],
+        "depth": [6, 4, 2],
+        "iterations": [100, 200, 50],
+    }
+
+
+def _mlp(shape: _Shape) -> Built:
+    # An epoch of many rows is many steps, so a smaller gain from it is worth less waiting.
+    return MLPClassifier(max_iter=500, tol=1e-3 if shape.rows > 10_000 else 1e-4), {
+        "hidden_layer_sizes": [(100,), (30,), (100, 100)],
+        "learning_rate_init": [0.001, 0.01],
+        "alpha": [0.0001, 0.1, 1.0, 0.01, 10.0],
+    }
+
+
 _BUILDERS: dict[str, Callable[[_Shape], Built]] = {
     "majority": _majority,
     "stump": _stump,
@@ -154,9 +173,11 @@ _BUILDERS: dict[str, Callable[[_Shape], Built]] = {
     "boosting": _boosting,
     "xgboost": _xgboost,
     "lightgbm": _lightgbm,
+    "catboost": _catboost,
+    "mlp": _mlp,
 }
-_OPTIONAL = ("xgboost", "lightgbm")
-BASELINES = tuple(name for name in _BUILDERS if name not in _OPTIONAL)
+_OPTIONAL = ("xgboost", "lightgbm", "catboost")
+BASELINES = tuple(name for name in _BUILDERS if name not in (*_OPTIONAL, "mlp"))
 
 # The most rows for the baselines whose time grows with the square of the rows.
 _MOST_ROWS = {"svm": 20_000, "knn": 200_000}

@@ -13,7 +13,8 @@ from sklearn.pipeline import Pipeline
 
 from protocol.core._classes import Classes
 from protocol.core._predictions import Predictions
-from protocol.core._rows import row_count, take
+from protocol.core._rows import Index, row_count, take
+from protocol.search._categories import levels_of
 from protocol.search._conditions import convergence_warnings, steady_conditions
 from protocol.search._fit_params import NO_PARAMS, FitParams
 from protocol.search._intake import intake_steps
@@ -27,11 +28,12 @@ from protocol.search._model import (
     restore_threads,
     seed_parameters,
 )
-from protocol.search._preprocess import fit_preprocessing, treatment
+from protocol.search._preprocess import fit_preprocessing, transformed, treatment
 from protocol.search._task import Result, Unit
 from protocol.search._traits import uses_seed
 from protocol.search.execution._jobs import Job, make_fold
 from protocol.search.execution._workers import Workers
+from protocol.search.libraries._library import EvalSet
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,21 +139,31 @@ def fitted_model(
     given: FitParams = NO_PARAMS,
 ) -> Any:
     """Fit on all rows, exactly as `run_fits` does. The result takes raw columns."""
-    y, everything = np.asarray(y), np.arange(row_count(rows.X))
+    y = np.asarray(y)
+    train, watched = rows.training_parts(model, np.arange(row_count(rows.X)), y)
     how, stage = (
         treatment(model, rows.kinds, sparse.issparse(rows.X)),
         Stage(model.estimator, params),
     )
+
+    def pick(positions: Index) -> Any:
+        return take(rows.X, positions)
+
     with steady_conditions(), convergence_warnings():
         if how == "raw":
-            X, before = take(rows.X, everything), []
+            X, before, prepared = pick(train), [], pick
         else:
-            transformer, X = fit_preprocessing(
-                how, rows.kinds, lambda positions: take(rows.X, positions), everything
+            transformer, X = fit_preprocessing(how, rows.kinds, pick, train)
+            native = (
+                None if model.preprocess or how == "strings" else levels_of(pick(train), rows.kinds)
             )
-            intake = intake_steps(transformer, rows.kinds, take(rows.X, everything[:1]))
+            intake = intake_steps(transformer, rows.kinds, pick(train[:1]), native)
             before = [*intake, ("preprocess", transformer)]
-        estimator = fit_stage(stage, seed, stream, given.for_fit(everything, len(y)), X, y)
+            prepared = partial(transformed, transformer, rows.kinds, pick)
+        held = None if watched is None else EvalSet.at(watched, y, given, prepared(watched))
+        estimator = fit_stage(
+            stage, seed, stream, given.for_fit(train, len(y)), X, y[train], None, held
+        )
     restore_threads(estimator, stage)
     fitted = Pipeline([*before, ("model", estimator)]) if before else estimator
     if threshold is None:

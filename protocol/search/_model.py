@@ -1,33 +1,38 @@
 """What is searched, and how a candidate becomes an estimator that is ready to fit."""
 
-import sys
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.ensemble import VotingClassifier
 from sklearn.pipeline import Pipeline
 
-from protocol.search._conditions import seed_generators
+from protocol.core._rows import Index
+from protocol.search._conditions import loaded_torch, seed_generators
 from protocol.search._fit_params import FitParams
+from protocol.search.libraries._fitting import fit_in_place
+from protocol.search.libraries._library import EvalSet
+from protocol.search.libraries._parts import cloned, library_parts
 
 Params = dict[str, Any]
 
-_BOOSTER_LIBRARIES = {"lightgbm", "xgboost"}
-_THREADS = {"n_jobs", "nthread", "nthreads", "num_thread", "num_threads"}
+# Takes training rows, the labels of all rows and a share, and marks the rows to hold out.
+HoldOut = Callable[[Index, Any, float], Any]
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """An estimator and the space of its own parameters. The estimator is never changed."""
+    """An estimator and the space of its own parameters. The estimator is never changed.
+
+    `eval_set` is the share of each training part that is held out for early stopping.
+    """
 
     name: str
     estimator: Any
     space: Any = None
     preprocess: bool = True
     baseline: bool = False
+    eval_set: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +42,16 @@ class Rows:
     key: str
     X: Any
     kinds: tuple[str, ...] = ()
+    hold_out: HoldOut | None = None
+
+    def training_parts(self, model: Model, train: Index, y: Any) -> tuple[Index, Index | None]:
+        """Divide training rows into those that are fitted and the model's evaluation set."""
+        if model.eval_set is None:
+            return train, None
+        assert self.hold_out
+        held = self.hold_out(train, y, model.eval_set)
+        # No library evaluates on a class that it has not learnt.
+        return train[~held], train[held & np.isin(y[train], y[train[~held]])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,24 +89,35 @@ def library(estimator: Any) -> str:
 
 
 def seed_parameters(estimator: Any) -> Params:
-    """Return every `random_state` of the estimator, nested ones too, with its value."""
-    return {
+    """Return every `random_state`, nested or under a library's other name, with its value."""
+    found = {
         key: value
         for key, value in estimator.get_params(deep=True).items()
         if key.rpartition("__")[2] == "random_state"
     }
+    for prefix, part, ways in library_parts(estimator):
+        found |= {prefix + key: value for key, value in ways.seeds(part).items()}
+    return found
+
+
+def with_params(estimator: Any, params: Params) -> Any:
+    """Return a fresh copy with `params`."""
+    fresh = cloned(estimator)
+    if params:
+        fresh.set_params(**{key: cloned(value) for key, value in params.items()})
+    return fresh
 
 
 def configured(estimator: Any, params: Params, seed: int | None) -> Any:
-    """Return a fresh copy with `params`, and with `seed`, unless None, as every `random_state`.
+    """Return a fresh copy with `params`, and with `seed`, unless None, as each of its seeds.
 
     Boosters are set to one thread: they start their own, whatever limit the process has.
     """
-    fresh = _with_params(estimator, params)
+    fresh = with_params(estimator, params)
     if seed is not None and (keys := seed_parameters(fresh)):
         fresh.set_params(**dict.fromkeys(keys, seed))
-    for booster, threads in _boosters(fresh):
-        booster.set_params(**dict.fromkeys(threads, 1))
+    for _, part, ways in library_parts(fresh):
+        part.set_params(**ways.steady(part))
     return fresh
 
 
@@ -103,6 +129,7 @@ def fit_stage(
     X: Any,
     y: Any,
     fit_params: Params | None = None,
+    held: EvalSet | None = None,
     /,
     **changes: Any,
 ) -> Any:
@@ -110,45 +137,19 @@ def fit_stage(
 
     Without a `seed`, the `stream` seeds the global generators. Needs `steady_conditions`.
     """
-    estimator = _for_labels(configured(stage.template, stage.params | changes, seed), y)
-    seed_generators(seed, stream)
-    return given.fitted(estimator, X, y.copy(), **fit_params or {})
+    if held is not None and not len(held.y):
+        raise ValueError("the training part has too few rows or groups to hold out an eval_set")
+    while True:
+        estimator, torch = configured(stage.template, stage.params | changes, seed), loaded_torch()
+        seed_generators(seed, stream)
+        fitted = fit_in_place(estimator, given, X, y.copy(), held, fit_params or {})
+        if loaded_torch() is torch:  # or else the fit itself imported PyTorch, which was not seeded
+            return fitted
 
 
 def restore_threads(fitted: Any, stage: Stage) -> None:
     """Give the boosters of a model that is handed to the user the threads that they asked for."""
-    asked = _boosters(_with_params(stage.template, stage.params))
-    for (booster, _), (_, threads) in zip(_boosters(fitted), asked, strict=False):
-        booster.set_params(**threads)
-
-
-def _with_params(estimator: Any, params: Params) -> Any:
-    fresh = clone(estimator)
-    if params:
-        fresh.set_params(**{key: clone(value, safe=False) for key, value in params.items()})
-    return fresh
-
-
-def _boosters(estimator: Any) -> Iterator[tuple[Any, Params]]:
-    """Yield each XGBoost or LightGBM model in an estimator, with its settings of threads."""
-    if _BOOSTER_LIBRARIES.isdisjoint(sys.modules):
-        return
-    for part in (estimator, *estimator.get_params(deep=True).values()):
-        libraries = {base.__module__.partition(".")[0] for base in type(part).__mro__}
-        if libraries & _BOOSTER_LIBRARIES and hasattr(part, "get_params"):
-            yield part, {key: value for key, value in part.get_params().items() if key in _THREADS}
-
-
-def _for_labels(estimator: Any, y: Any) -> Any:
-    """Let XGBoost, which takes only the labels 0, 1, 2 and so on, learn any labels.
-
-    A vote of one member encodes them, and keeps the fitted model free of this package.
-    """
-    if isinstance(estimator, Pipeline):
-        name, last = estimator.steps[-1]
-        estimator.steps[-1] = (name, _for_labels(last, y))
-    elif any(base.__name__ == "XGBClassifier" for base in type(estimator).__mro__):
-        classes = np.unique(y)
-        if classes.dtype.kind not in "iu" or classes.tolist() != list(range(len(classes))):
-            return VotingClassifier([("xgboost", estimator)], voting="soft")
-    return estimator
+    asked = library_parts(with_params(stage.template, stage.params))
+    for (_, part, ways), (_, wanted, _) in zip(library_parts(fitted), asked, strict=False):
+        if threads := ways.threads(wanted):
+            part.set_params(**threads)

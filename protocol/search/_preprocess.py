@@ -6,7 +6,7 @@ sees a label.
 
 from collections.abc import Callable
 from operator import methodcaller
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,10 @@ from sklearn.preprocessing import FunctionTransformer, MaxAbsScaler, OneHotEncod
 from sklearn.utils import get_tags
 
 from protocol.core._rows import MANY_COLUMNS
+from protocol.search._categories import as_categories
 from protocol.search._model import Model
+from protocol.search.libraries._library import Categories
+from protocol.search.libraries._parts import native_categories
 
 # Picks rows by position. Each call may map the data anew, so that no page stays in memory.
 Take = Callable[[Any], Any]
@@ -33,9 +36,10 @@ _SAMPLE_ROWS = 20_000
 
 
 def treatment(model: Model, kinds: tuple[str, ...], is_sparse: bool) -> str:
-    """Name what the model's features go through: "raw", "strings", "dense" or "sparse"."""
+    """Name what the features go through: "raw", "strings", "dense", "sparse" or `Categories`."""
     if not model.preprocess:
-        return "strings" if kinds == ("text",) else "raw"
+        native = "categorical" in kinds and native_categories(model.estimator)
+        return native or ("strings" if kinds == ("text",) else "raw")
     return "sparse" if (is_sparse or "text" in kinds) and _takes_sparse(model) else "dense"
 
 
@@ -49,6 +53,9 @@ def _takes_sparse(model: Model) -> bool:
 def fit_preprocessing(how: str, kinds: tuple[str, ...], take: Take, train: Any) -> tuple[Any, Any]:
     """Fit on the training rows; return the fitted transformer and those rows transformed."""
     with config_context(transform_output="default"):
+        if how in get_args(Categories):
+            transformer = as_categories(X := take(train), kinds, filled=how == "filled")
+            return transformer, transformer.fit_transform(X)
         first = take(train[:1])
         transformer = _transformer(how, kinds, first, len(train))
         sample = max(_SAMPLE_ROWS, _SAMPLE_CELLS // first.shape[1])

@@ -1,20 +1,21 @@
 """Everything that can be found wrong with a model before it is fitted."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from protocol.core._metrics import METRICS, Metric
 from protocol.errors import InputError, suggestion
-from protocol.search._model import Model, configured
+from protocol.search._model import Model, configured, seed_parameters, with_params
 from protocol.search._spaces import grids, is_distribution
 from protocol.search._traits import is_pairwise
 from protocol.search._trial_spaces import sampled_grids
+from protocol.search.libraries._parts import cloned, final_step, is_estimator, library_of, parts
 
 _MOST_VALUES = 1_000_000
 _METHODS = {
@@ -37,6 +38,7 @@ def model_problems(
     if not problems:
         problems = list(_space_problems(model, seeds_allowed))
         problems += _method_problems(model, metrics, space_is_sound=not problems)
+        problems += _eval_set_problems(model)
     return [f'Model "{model.name}": {problem}' for problem in dict.fromkeys(problems)]
 
 
@@ -74,7 +76,7 @@ def _estimator_problems(estimator: Any) -> Iterator[str]:
         yield f"{name} is a {kind.replace('_', ' ')}, not a classifier. Pass a classifier."
     else:
         try:
-            clone(estimator)
+            cloned(estimator)
         except Exception as error:
             yield (
                 f"{name} cannot be cloned ({error}). "
@@ -89,13 +91,28 @@ def _space_problems(model: Model, seeds_allowed: bool) -> Iterator[str]:
         yield f'the space must map parameters to values, as {{"C": [0.1, 1]}} does, not {space!r}.'
         return
     for part in grids(space):
-        known = _known_parameters(model.estimator, part)
         for key, values in part.items():
+            if not isinstance(key, str):
+                yield f"a parameter's name must be text, not {key!r}."
+                continue
+            owners = list(_owners(model.estimator, part, key))
+            if key not in (known := _known_parameters(model.estimator, part)):
+                known += [
+                    prefix + name
+                    for prefix, owner in owners
+                    for name in library_of(owner).unlisted(owner, key.removeprefix(prefix))
+                ]
             if key not in known:
                 nested = [each for each in known if each.endswith(f"__{key}")]
+                nested = nested or _nested_unlisted(model.estimator, key)
                 hint = f'Did you mean "{nested[-1]}"?' if nested else suggestion(key, known)
                 yield f'{type(model.estimator).__name__} has no parameter "{key}". {hint}'
-            elif key.rpartition("__")[2] == "random_state" and not seeds_allowed:
+            elif not seeds_allowed and (main := _overruling(owners, key)):
+                yield (
+                    f'"{key}" is another name for "{main}", which is set and is read in its place. '
+                    f'Search "{main}".'
+                )
+            elif not seeds_allowed and _is_seed(owners, key):
                 yield (
                     f'the space holds "{key}", which the study sets for every seed. Remove it; '
                     "select_seed chooses a seed on validation data, and says so."
@@ -109,14 +126,67 @@ def _is_list(values: Any) -> bool:
     return isinstance(values, Sequence) and not isinstance(values, str | bytes)
 
 
-def _known_parameters(estimator: Any, part: Mapping[str, Any]) -> list[str]:
-    """List the parameters, with those of the steps that the space itself puts in."""
-    known = list(estimator.get_params(deep=True))
+def _put_in(estimator: Any, part: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Yield the estimator, and those that the space itself puts in, with their prefixes."""
+    yield "", estimator
     for key, values in part.items():
         for value in values if _is_list(values) and not isinstance(values, range) else ():
-            if hasattr(value, "get_params") and not isinstance(value, type):
-                known += [f"{key}__{inner}" for inner in value.get_params(deep=True)]
-    return known
+            if is_estimator(value):
+                yield f"{key}__", value
+
+
+def _known_parameters(estimator: Any, part: Mapping[str, Any]) -> list[str]:
+    found = _put_in(estimator, part)
+    return [prefix + key for prefix, each in found for key in each.get_params(deep=True)]
+
+
+def _owners(estimator: Any, part: Mapping[str, Any], key: str) -> Iterator[tuple[str, Any]]:
+    """Yield the innermost estimators that a parameter's name leads to, with their prefixes."""
+    found = [
+        (outer + inner, each)
+        for outer, whole in _put_in(estimator, part)
+        for inner, each in parts(whole)
+        if key.startswith(outer + inner)
+    ]
+    longest = max(len(prefix) for prefix, _ in found)
+    return (each for each in found if len(each[0]) == longest)
+
+
+def _nested_unlisted(estimator: Any, key: str) -> list[str]:
+    inner = (each for each in parts(estimator) if each[0])
+    return [prefix + key for prefix, it in inner if key in library_of(it).unlisted(it, key)]
+
+
+def _overruling(owners: list[tuple[str, Any]], key: str) -> str | None:
+    prefix, owner = owners[-1]
+    main = library_of(owner).overruled(owner, key.removeprefix(prefix))
+    return main and prefix + main
+
+
+def _is_seed(owners: list[tuple[str, Any]], key: str) -> bool:
+    prefix, owner = owners[-1]
+    name = key.removeprefix(prefix)
+    if "seed" in name:
+        with suppress(Exception):
+            return name in seed_parameters(with_params(owner, {name: 0}))
+    return name.rpartition("__")[2] == "random_state"
+
+
+def _eval_set_problems(model: Model) -> Iterator[str]:
+    share, last = model.eval_set, final_step(model.estimator)
+    if share is None:
+        return
+    if not isinstance(share, Real) or not 0 < share < 1:
+        given = repr(share) if isinstance(share, Real | str) else f"a {type(share).__name__}"
+        yield (
+            "`eval_set` is the share of each training part to hold out, above 0 and below 1, such "
+            f"as 0.15, not {given}."
+        )
+    if hasattr(last, "fit") and not library_of(last).takes_eval_set(last):
+        yield (
+            f"`eval_set` needs a classifier whose fit takes eval_set or X_val, or a skorch "
+            f"network, and {type(last).__name__} is neither. Leave it out."
+        )
 
 
 def _values_problems(key: str, values: Any) -> Iterator[str]:
@@ -147,8 +217,7 @@ def _method_problems(
     def offers(methods: Sequence[str]) -> bool:
         return any(hasattr(each, method) for each in variants for method in methods)
 
-    last = model.estimator.steps[-1][1] if isinstance(model.estimator, Pipeline) else None
-    name = type(model.estimator if last is None else last).__name__
+    name = type(final_step(model.estimator)).__name__
     if not offers(["predict"]):
         return [f"{name} has no predict, so it is not a classifier. Pass a classifier."]
     return [

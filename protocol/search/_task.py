@@ -7,6 +7,7 @@ from typing import Any
 from protocol.core._classes import AnswerError, Classes
 from protocol.search._fit_params import NO_PARAMS, FitParams
 from protocol.search._model import Model, Params
+from protocol.search.libraries._library import EvalSet
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,7 @@ class Fold:
     new: Any
     kinds: tuple[str, ...]
     is_sparse: bool
+    held: Any = None  # the evaluation set, which `train` is then without
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,7 @@ class Task:
     classes: Classes | None = None
     given: FitParams = NO_PARAMS  # for the rows that are fitted
     score_params: Params = field(default_factory=dict)
+    held: EvalSet | None = None  # without its features
 
     @property
     def numbers(self) -> list[int]:

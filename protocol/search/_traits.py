@@ -6,10 +6,14 @@ from typing import Any
 
 from sklearn.utils import get_tags
 
+from protocol.core._notes import Note
 from protocol.search._fit_params import weight_parameter
-from protocol.search._model import Model, Params, configured, is_passthrough, library
+from protocol.search._model import Model, Params, configured, is_passthrough, library, with_params
+from protocol.search.libraries._parts import final_step, library_of, parts
 
 _CONTAINERS = {"ColumnTransformer", "FeatureUnion", "Pipeline"}
+_REPEATING = {"catboost", "imblearn", "lightgbm", "numpy", "sklearn", "xgboost"}
+_DEVICES = {"device", "device_type", "task_type"}
 
 # Steps that use neither the labels nor a seed.
 _FIXED_STEPS = {
@@ -122,6 +126,35 @@ def uses_seed(model: Model, params: Params, n_rows: float = math.inf) -> bool:
 def takes_weights(model: Model, params: Params) -> bool:
     """Tell whether a dataset's weights reach the candidate's classifier."""
     return weight_parameter(configured(model.estimator, params, None)) is not None
+
+
+def is_known_to_repeat(model: Model, params: Params) -> bool:
+    """Tell whether one seed is known to give one fit: on the processor, by known libraries only."""
+    estimator = with_params(model.estimator, params)
+    for key, value in {"": estimator, **estimator.get_params(deep=True)}.items():
+        if key.rpartition("__")[2] in _DEVICES and str(value).lower() not in ("none", "cpu"):
+            return False
+        if callable(value) or hasattr(value, "fit") or hasattr(value, "get_n_splits"):
+            package = str(getattr(value, "__module__", "numpy")).partition(".")[0]
+            if package not in _REPEATING:
+                return False
+    return True
+
+
+def library_notes(model: Model, params: Params) -> Iterator[Note]:
+    """Tell where a candidate is not fitted as its user will think."""
+    estimator = with_params(model.estimator, params)
+    causes = (library_of(part).unseeded(part) for _, part in parts(estimator))
+    if cause := next(filter(None, causes), None):
+        message = f"Its seed cannot be set, so its score may lack the spread over seeds: {cause}"
+        yield Note("seed-not-set", message)
+    last = final_step(estimator)
+    if model.eval_set is not None and not library_of(last).stops_early(last):
+        yield Note(
+            "eval-set-unused",
+            "It has no rule for stopping early, so `eval_set` only takes rows from its training. "
+            "Set early_stopping_rounds, or for a network add the callback EarlyStopping.",
+        )
 
 
 def ignores_labels(step: Any) -> bool:

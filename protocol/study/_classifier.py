@@ -30,6 +30,7 @@ from protocol.search import (
     Workers,
     best,
     candidates,
+    cloned,
     fitted_model,
     kernel_problems,
     model_problems,
@@ -269,9 +270,10 @@ def _is_estimator(value: object) -> bool:
 
 def _with_seed(estimator: BaseEstimator, seed: int) -> BaseEstimator:
     """Return the estimator, or if it has a `random_state` that is None, a copy with `seed`."""
-    unset = {key: seed for key, value in seed_parameters(estimator).items() if value is None}
+    seeds = seed_parameters(estimator).items()
+    unset = {key: seed for key, value in seeds if value is None and key.endswith("random_state")}
     if unset:
-        estimator = clone(estimator)
+        estimator = cloned(estimator)
         estimator.set_params(**unset)
     return estimator
 

@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
-from sklearn.base import clone
 
 from protocol.data import Dataset
 from protocol.errors import InputError, refuse
 from protocol.sealing import Folder, Vault
-from protocol.search import BASELINES, Model, Standby
+from protocol.search import BASELINES, Model, Standby, cloned
 from protocol.study._results import Results
 from protocol.study.plan._datasets import plan_datasets
 from protocol.study.plan._entrants import Baseline, Estimator, baseline_problems, own_model_problems
@@ -65,7 +65,15 @@ class Study:
         names = [dataset.name for dataset in steps.datasets]
         return f"Study({steps.folder.name!r}, datasets={names}, models={list(steps.entrants)})"
 
-    def add(self, name: str, estimator: Any, space: Any = None, *, preprocess: bool = True) -> None:
+    def add(
+        self,
+        name: str,
+        estimator: Any,
+        space: Any = None,
+        *,
+        preprocess: bool = True,
+        eval_set: float | None = None,
+    ) -> None:
         """Add a model, or replace the one of that name.
 
         Parameters
@@ -73,17 +81,21 @@ class Study:
         name : str
             What the tables call it.
         estimator : scikit-learn classifier
-            It is copied, and the study sets every `random_state` of the copy.
+            It is copied, and the study sets every seed of the copy.
         space : dict or function, optional
             The estimator's own parameters, each with a list of values or a SciPy distribution.
             A function takes an Optuna trial and returns parameters; `tpe` searches it.
         preprocess : bool
-            Whether to impute, scale and encode inside each fold; False gives the raw columns.
+            Whether to impute, scale and encode inside each fold; False gives the raw columns,
+            with native categories for a booster that has them.
+        eval_set : float, optional
+            The share of each training part to hold out for early stopping, by groups or order
+            where the data has them. It is preprocessed like new rows.
         """
         steps = self._steps
-        model = Model(name, estimator, space, preprocess)
+        model = Model(name, estimator, space, preprocess, eval_set=eval_set)
         refuse(own_model_problems(model, steps.settings, steps.entrants))
-        copy = Model(name, clone(estimator), _copied(space), preprocess)
+        copy = replace(model, estimator=cloned(estimator), space=_copied(space))
         steps.entrants[name] = Estimator(name, copy)
 
     def add_baselines(self, *names: str) -> None:

@@ -25,7 +25,8 @@ from protocol.search import (
 from protocol.search._model import configured
 from tests.search.samples import blobs, mixed_frame, results_of, run, search_of
 
-ALL = (*BASELINES, "xgboost", "lightgbm")
+ALL = (*BASELINES, "xgboost", "lightgbm", "catboost", "mlp")
+FEW_ROUNDS = {"catboost": {"iterations": 5}, "mlp": {"max_iter": 5}}
 
 
 def only(kind):
@@ -55,7 +56,7 @@ def test_every_baseline_copes_with_unseen_levels_and_empty_columns(kind):
     fits = []
     for name in ALL:
         model = baseline(name, rows, y, probabilities=True)
-        params = candidates(model, 4, 0)[-1]
+        params = candidates(model, 4, 0)[-1] | FEW_ROUNDS.get(name, {})
         fits.append(Fit(rows, y, np.arange(60), model, params, [0], np.arange(60, 90)))
     with Workers() as workers:
         predictions = results_of(fits, workers)
@@ -69,7 +70,12 @@ def test_the_first_trial_predicts_as_the_library_default_does(name):
     y = (y == "yes") * 1
     model = baseline(name, Rows("X", X), y)
     first = configured(model.estimator, candidates(model, 1, 7)[0], 0).fit(X, y)
-    default = type(model.estimator)(**({"max_depth": 1} if name == "stump" else {}))
+    fixed = {
+        "stump": {"max_depth": 1},
+        "mlp": {"max_iter": 500},
+        "catboost": {"iterations": 100, "learning_rate": 0.1},
+    }
+    default = type(model.estimator)(**fixed.get(name, {}))
     default = configured(default, {}, 0).fit(X, y)
     method = "decision_function" if name == "svm" else "predict_proba"
     assert np.array_equal(getattr(first, method)(X + 0.1), getattr(default, method)(X + 0.1))

@@ -52,7 +52,7 @@ def test_shuffled_labels_are_searched_at_the_freeze_and_not_after_each_edit(tmp_
     study.tune()
     study.add("m", Cut(1), preprocess=False)
     study.tune()
-    assert fits() == 2 * 3
+    assert fits() == 2 * (3 + 2)
     receipt = study.freeze()
     assert fits() >= 4 * 3
     assert receipt == study_of(tmp_path / "direct", {"m": Cut(1)}, permutations=4).freeze()

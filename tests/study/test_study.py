@@ -155,14 +155,14 @@ def test_finished_trials_are_reused_when_the_plan_grows(tmp_path):
     space = {"cut": loguniform(0.1, 1)}
     fits()
     study_of(tmp_path, {"cut": (Cut(), space)}).tune()
-    assert fits() == 3 * 3
+    assert fits() == 3 * 3 + 2  # two tell whether a fit can be repeated
     study_of(tmp_path, {"cut": (Cut(), space)}, budget=5).tune()
     assert fits() == 2 * 3
     more = study_of(
         tmp_path, {"cut": (Cut(), space), "new": Cut(0)}, [toy(), toy("b", 1)], budget=5
     )
     more.tune()
-    assert fits() == (5 + 2) * 3
+    assert fits() == (5 + 2) * 3 + 2 * 2
 
 
 def test_every_trial_ever_run_counts_against_the_baselines_budget(tmp_path):

@@ -98,6 +98,12 @@ def _search(view: View) -> str:
     if prepared := [model["name"] for model in inside if model.get("preprocess")]:
         which = "" if len(prepared) == len(inside) else f" for {listed(prepared)}"
         parts.append(f"Imputation, scaling and encoding were fitted inside each fold{which}.")
+    parts += [
+        f"For {model['name']}, {100 * model['eval_set']:g}% of each training part was held out "
+        "for early stopping."
+        for model in inside
+        if model.get("eval_set")
+    ]
     if outside:
         parts.append(f"The record does not cover the training of {listed(outside)}.")
     return sentences(*parts)

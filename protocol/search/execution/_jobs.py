@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -45,6 +45,14 @@ class Job:
     deliver: Callable[[dict[int, Result]], list["Job"]]
     classes: Classes | None = None
     given: FitParams = NO_PARAMS
+
+    def fitted_fold(self) -> Fold:
+        """Return the fold, with the model's evaluation set taken out of its training rows."""
+        train, held = self.rows.training_parts(self.model, self.fold.train, self.y)
+        if held is None:
+            return self.fold
+        identity = (self.fold.identity, array_token(train), array_token(held))
+        return replace(self.fold, identity=identity, train=train, held=held)
 
     def cost(self) -> float:
         """Guess how long the job takes, in no particular unit."""

@@ -61,7 +61,7 @@ class ParkedRows(Rows):
     def __init__(self, rows: Rows) -> None:
         files = RowFiles()
         weakref.finalize(self, files.close)
-        vars(self).update(key=rows.key, kinds=rows.kinds, path=files.path(rows.key, rows))
+        vars(self).update(vars(rows), X=None, path=files.path(rows.key, rows))
 
     @property
     def X(self) -> Any:

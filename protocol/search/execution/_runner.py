@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -50,7 +51,7 @@ class _Runner:
         self._task, self._cache, self._begin = task, cache, begin
         self._steps = FoldSteps(task, source, cache)
         only_predicts = task.scorer is None or sees_only_predictions(task.scorer)
-        self._shares_steps = only_predicts and not task.given.may_reach_any_step
+        self._shares_steps = only_predicts and not (task.given.may_reach_any_step or task.held)
         weights = task.given.weights  # libsvm renumbers the rows when one has none
         self._tries_shortcuts = self._shares_steps and (weights is None or bool(weights.all()))
 
@@ -134,8 +135,9 @@ class _Runner:
 
     def _fit(self, stage: Stage, unit: Unit, features: Features) -> tuple[Any, bool]:
         task = self._task
+        held = task.held and replace(task.held, X=features.held)
         estimator = fit_stage(
-            stage, unit.seed, task.stream, task.given, features.train, task.y_train
+            stage, unit.seed, task.stream, task.given, features.train, task.y_train, None, held
         )
         return self._asked(estimator, unit, features.new)
 

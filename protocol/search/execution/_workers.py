@@ -18,6 +18,7 @@ from protocol.search.execution._dask import DaskPool, is_in_task
 from protocol.search.execution._jobs import Job, longest_first
 from protocol.search.execution._pools import Pool, WorkerPool
 from protocol.search.execution._standby import Standby
+from protocol.search.libraries._library import EvalSet
 
 _DEATHS_ALLOWED = 1
 _WORKING_MEMORY_MB = 128  # For scikit-learn's distances in chunks; its default is 1024.
@@ -158,7 +159,7 @@ class Workers:
         queue.extendleft([*following, *_remainder(job, results, outcome.stopped)])
 
     def _task(self, job: Job) -> Task:
-        fold = job.fold
+        fold = job.fitted_fold()
         y_new = None if job.scorer is None else job.y[fold.new]
         model = replace(job.model, space=None)
         return Task(
@@ -168,6 +169,7 @@ class Workers:
             classes=job.classes,
             given=job.given.for_fit(fold.train, len(job.y)),
             score_params={} if y_new is None else job.given.for_score(fold.new, len(job.y)),
+            held=EvalSet.at(fold.held, job.y, job.given),
         )
 
     def _given_up(self, job: Job, outcome: Outcome) -> dict[int, Result]:

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from protocol.core._rows import copied, take
+from protocol.core._rows import copied, take, take_columns
 from protocol.search._conditions import converged, convergence_warnings, generator_state
 from protocol.search._model import Stage, configured
 from protocol.search._preprocess import fit_preprocessing, transformed, treatment
@@ -47,6 +47,7 @@ class Features:
     train: Any
     new: Any
     converged: bool = True
+    held: Any = None
 
     @cached_property
     def n_bytes(self) -> int:
@@ -81,7 +82,8 @@ class StepCache:
         if self._kept.get(features.key) is features and features.n_bytes > CACHE_BYTES:
             self._drop(features.key)  # Making them again is better than holding them twice.
             return features
-        return replace(features, train=copied(features.train), new=copied(features.new))
+        train, new, held = map(copied, (features.train, features.new, features.held))
+        return replace(features, train=train, new=new, held=held)
 
     def _shrink(self, keep: int) -> None:
         while len(self._kept) > keep and (
@@ -126,12 +128,15 @@ class FoldSteps:
             return take(self._source(fold.new_key), rows)
 
         if self._pairwise:
-            square, rest = np.asarray(old(fold.train)), np.asarray(new(fold.new))
-            return Features(key, square[:, fold.train], rest[:, fold.train])
+            square, rest = old(fold.train), new(fold.new)
+            return Features(key, take_columns(square, fold.train), take_columns(rest, fold.train))
+        has_held = fold.held is not None and len(fold.held) > 0
         if self._how == "raw":
-            return Features(key, old(fold.train), new(fold.new))
+            held = old(fold.held) if has_held else None
+            return Features(key, old(fold.train), new(fold.new), held=held)
         transformer, train = fit_preprocessing(self._how, fold.kinds, old, fold.train)
-        return Features(key, train, transformed(transformer, fold.kinds, new, fold.new))
+        held = transformed(transformer, fold.kinds, old, fold.held) if has_held else None
+        return Features(key, train, transformed(transformer, fold.kinds, new, fold.new), held=held)
 
     def prepared(self) -> Features:
         """Return the fold's preprocessed rows, which are shared: see `StepCache.lend`."""

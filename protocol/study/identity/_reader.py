@@ -171,6 +171,9 @@ class Reader:
             return self.describe(value.tolist())
         if isinstance(value, np.ndarray | pd.DataFrame | pd.Series) or issparse(value):
             return {"values": hashlib.sha256(row_hashes(value).tobytes()).hexdigest()}
+        if isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ())):
+            tensor: Any = value  # its pickle holds an address in memory
+            return self.describe(tensor.detach().cpu().double().numpy().ravel())
         if isinstance(value, PurePath):
             return value.name
         if isinstance(value, bytes | slice | np.dtype | complex):

@@ -64,7 +64,8 @@ class Case:
     def definition(self) -> str:
         """Stands for the estimator apart from its space, which changes no trial."""
         assert self.model and self.identity
-        return digest([self.identity.record | {"space": None}, self.model.preprocess])
+        held = [] if self.model.eval_set is None else [float(self.model.eval_set)]
+        return digest([self.identity.record | {"space": None}, self.model.preprocess, *held])
 
     @property
     def constants(self) -> str | None:

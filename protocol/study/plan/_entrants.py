@@ -96,7 +96,7 @@ class Estimator(Entrant):
 
     @property
     def record(self) -> Json:
-        return self.identity.record | {"preprocess": self.own.preprocess}
+        return self.identity.record | self.described()
 
     @cached_property
     def identity(self) -> Identity:
@@ -106,7 +106,8 @@ class Estimator(Entrant):
         return self.own
 
     def described(self) -> Json:
-        return {"preprocess": self.own.preprocess}
+        held = {} if self.own.eval_set is None else {"eval_set": float(self.own.eval_set)}
+        return {"preprocess": self.own.preprocess} | held
 
     def rehearse(self, data: Data, vault: Vault) -> None:
         refuse(kernel_problems(self.own, data.rows.X))

@@ -27,7 +27,7 @@ from protocol.study.plan._settings import Settings
 from protocol.study.plan._submissions import Submission
 
 _TABLES = ("study", "datasets", "models")
-_MODEL_KEYS = ("estimator", "params", "space", "preprocess", "predictions")
+_MODEL_KEYS = ("estimator", "params", "space", "preprocess", "eval_set", "predictions")
 _RANGE_KEYS = ("low", "high", "log")
 
 
@@ -141,7 +141,13 @@ class Plan:
         except InputError as error:
             problems.append(f'Model "{name}": {error}')
             return None
-        model = Model(name, estimator, space or None, keys.get("preprocess", True))
+        model = Model(
+            name,
+            estimator,
+            space or None,
+            keys.get("preprocess", True),
+            eval_set=keys.get("eval_set"),
+        )
         problems += own_model_problems(model, settings, {})
         return Estimator(name, model)
 
@@ -150,10 +156,16 @@ def _key_problems(keys: object) -> Iterator[str]:
     if not isinstance(keys, dict):
         yield 'it must be a table with `estimator = "module:Class"`.'
         return
-    kinds: dict[str, type | UnionType] = {"params": dict, "space": dict | str, "preprocess": bool}
+    kinds: dict[str, type | UnionType] = {
+        "params": dict,
+        "space": dict | str,
+        "preprocess": bool,
+        "eval_set": float,
+    }
     words: dict[type | UnionType, str] = {
         dict: "a table",
         bool: "true or false",
+        float: "a share, such as 0.15",
         str: "text in quotes",
     }
     words |= {dict | str: 'a table, or a function of an Optuna trial such as "file.py:space"'}

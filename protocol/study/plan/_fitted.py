@@ -6,7 +6,6 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from protocol.core._asking import ask
@@ -17,7 +16,7 @@ from protocol.core._rows import Container
 from protocol.errors import InputError, SealedError
 from protocol.sealing import Vault, digest
 from protocol.sealing._events import Choice, Json, Remark, SearchOwner
-from protocol.search import Model, space_text
+from protocol.search import Model, cloned, space_text
 from protocol.study._classifier import SealedClassifier
 from protocol.study.identity._identity import Identity, identify, recognise
 from protocol.study.identity._reader import describe
@@ -82,7 +81,7 @@ class Fitted(Entrant):
                 "scikit-learn estimator. Choose its threshold on split.cv yourself, let it return "
                 "labels, and leave the option out."
             )
-        return Model(self.name, clone(getattr(first, "best_estimator_", first)), preprocess=False)
+        return Model(self.name, cloned(getattr(first, "best_estimator_", first)), preprocess=False)
 
     def described(self) -> Json:
         first = self.replicates[0]

@@ -1,7 +1,6 @@
 """Make the estimator that a plan names: `package.module:Class`, or `file.py:Class` beside it."""
 
 import importlib
-import inspect
 import sys
 from functools import reduce
 from importlib.util import module_from_spec, spec_from_file_location
@@ -9,20 +8,18 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from sklearn.base import clone
-
 from protocol.errors import InputError, suggestion
-from protocol.search import Params
+from protocol.search import Params, cloned, keywords_of
 
 
 def make_estimator(named: str, params: Params, base: Path) -> tuple[Any, list[str]]:
     """Call the class or factory, and return its estimator with the parameters that it lacks."""
     maker = find(named, base)
     if hasattr(maker, "get_params") and not isinstance(maker, type):
-        template, maker = maker, lambda: clone(template)
+        template, maker = maker, lambda: cloned(template)
     if not callable(maker):
         raise InputError(f'"{named}" is a {type(maker).__name__}. Name a class or a function.')
-    accepted = _accepted(maker)
+    accepted = keywords_of(maker)
     direct = {key: value for key, value in params.items() if accepted is None or key in accepted}
     try:
         estimator = maker(**direct)
@@ -47,16 +44,6 @@ def find_space(named: str, base: Path) -> object:
             f'`space` must be a table, or name a function as "file.py:space", not "{named}".'
         )
     return find(named, base)
-
-
-def _accepted(maker: Any) -> list[str] | None:
-    """Return the keywords that a callable takes, or None if it takes any."""
-    try:
-        parameters = inspect.signature(maker).parameters
-    except (TypeError, ValueError):
-        return None
-    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
-    return None if takes_any else list(parameters)
 
 
 def find(named: str, base: Path) -> Any:

@@ -12,6 +12,7 @@ from protocol.core._random import model_seeds, outer_seeds
 from protocol.core._rows import Container, Index, Sample, is_sparse, join, like, take
 from protocol.sealing import Folds, Sealed, Vault, digest
 from protocol.search import FitParams, Rows, parked
+from protocol.study.plan._eval_sets import EvalRows
 from protocol.study.plan._metrics import key_on
 from protocol.study.plan._settings import Settings
 
@@ -58,7 +59,8 @@ class Data:
     @cached_property
     def rows(self) -> Rows:
         """The development features."""
-        return self.as_rows(self.sealed.key, self.formed(self.sealed.dev_features()))
+        X = self.formed(self.sealed.dev_features())
+        return self.as_rows(self.sealed.key, X, EvalRows.of(self.sealed))
 
     @cached_property
     def splits(self) -> list[OuterSplit]:
@@ -93,9 +95,9 @@ class Data:
     def formed(self, X: Container) -> Container:
         return X if self.probe is None else like(X, self.probe)
 
-    def as_rows(self, key: str, X: Container) -> Rows:
+    def as_rows(self, key: str, X: Container, hold_out: EvalRows | None = None) -> Rows:
         kinds = tuple(self.sealed.details.kinds)
-        return parked(Rows(key, X.tocsr() if is_sparse(X) else X, kinds))
+        return parked(Rows(key, X.tocsr() if is_sparse(X) else X, kinds, hold_out))
 
     def _split(
         self, key: str, dev: Sample, folds: Folds, number: int | None, shuffle: int | None = None
@@ -142,8 +144,10 @@ class TestSet:
         data, sealed = self._data, self._data.sealed
         positions = np.concatenate([sealed.dev_positions(self._vault), self.sample.positions])
         order = np.arange(len(positions)) if sealed.entry.own_test else np.argsort(positions)
+        hold_out = EvalRows.of(sealed).joined(self.sample, order)
         X = take(join(data.rows.X, self.features()), order)
         y = np.concatenate([sealed.dev.y, self.sample.y])[order]
         weights = [each.weights for each in (sealed.dev, self.sample) if each.weights is not None]
         given = FitParams(np.concatenate(weights)[order] if weights else None)
-        return data.as_rows(f"{sealed.key}-all", X), y, given, np.argsort(order)[len(sealed.dev) :]
+        rows = data.as_rows(f"{sealed.key}-all", X, hold_out)
+        return rows, y, given, np.argsort(order)[len(sealed.dev) :]

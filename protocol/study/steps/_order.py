@@ -35,6 +35,7 @@ from protocol.study.record._trials import trials_so_far, usual_params
 from protocol.study.steps._freezing import TunedPlan, freeze_round
 from protocol.study.steps._opening import describe_round, failed_for_now, open_round
 from protocol.study.steps._rehearsal import rehearse, remember, require_as_frozen
+from protocol.study.steps._repeats import with_fits_checked
 from protocol.study.steps._replay import frozen_round, refusal
 from protocol.study.steps._shuffles import rerun_cases, rerun_notes, search_reruns
 from protocol.study.steps._thresholds import with_answers_checked, with_thresholds
@@ -284,6 +285,8 @@ class Steps:
             to_come = candidates * self.settings.folds * now
             found = tune_cases(folder, new, workers, retry, to_come)
             found, checked = with_answers_checked(folder, found, workers)
+            found, repeated = with_fits_checked(folder, found, workers)
+            checked |= repeated
             found, files = with_thresholds(folder, found, workers)
         for case in (case for case in new if case.key in kept):  # it reads other values now
             found[case] = found[case].with_(variant=round_number(folder))

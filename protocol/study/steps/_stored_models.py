@@ -105,7 +105,9 @@ def _load(folder: Folder, name: str, file: str, record: Json) -> Model:
             parameter = inspect.signature(owner).parameters.get(key)
             if parameter and (was_default or not hasattr(each, key)):
                 setattr(each, key, parameter.default)
-    return Model(name, estimator, space, bool(record["preprocess"]))
+    return Model(
+        name, estimator, space, bool(record["preprocess"]), eval_set=record.get("eval_set")
+    )
 
 
 def _estimators(value: object, seen: set[int]) -> Iterator[BaseEstimator]:

@@ -153,7 +153,7 @@ def test_a_revision_refits_only_what_is_new_and_keeps_old_comparisons_confirmato
     fits()
     results = revised.run()
     # On the new dataset alone: search, forecast with 2 seeds and final fits, then 2 shuffles.
-    assert fits() == (2 * 3 + 2 * 3 + 2) + 2 * (2 * 3 + 1)
+    assert fits() == (2 * 3 + 2 * 3 + 2 + 2) + 2 * (2 * 3 + 1)
     table = results.comparisons.set_index(["dataset", "versus"])
     assert table.status.to_dict() == {
         ("toy", "bayes"): "confirmatory",
