@@ -33,15 +33,22 @@ def report(
         Path | None, typer.Option(metavar="OUT", help="Also write the figures, as PDF and PNG.")
     ] = None,
 ) -> None:
-    """Render a study's stored results."""
+    """Render a study's stored results, or before the opening its validation scores."""
     from protocol import sealing
     from protocol.report import write_figures
     from protocol.report._progress import say
     from protocol.study._results import Results
+    from protocol.study.record._rounds import is_only_tuned
 
-    results = Results.load(folder)
-    if output and sealing.Folder(folder).holds(output):
+    study = sealing.Folder.existing(folder)
+    if output and study.holds(output):
         raise InputError(f"{output} is part of the study's record. Choose another file.")
+    if figures is None and is_only_tuned(study):
+        from protocol.study.steps._validation import tunings, validation
+
+        show(validation(study, tunings(study)[-1]), format, output, table)
+        return
+    results = Results._from_folder(study)
     show(results, format, output, table, style)
     if figures is not None:
         say(f"Wrote {len(write_figures(results._content, figures))} files to {figures}.")

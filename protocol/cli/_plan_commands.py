@@ -128,12 +128,10 @@ def tune(
     passphrase: Passphrase = False,
 ) -> None:
     """Search on validation data; repeat and edit freely."""
-    from protocol.report._status import validation_text
-
     with _working(partial(_from_file, plan, out, passphrase), jobs, scheduler) as steps:
-        table = steps.tune()
-    typer.echo(validation_text(table, steps.settings.metric[0]))
-    if (table["status"] == "failed").any():
+        found = steps.tune()
+    show(found, None)
+    if (found.scores["status"] == "failed").any():
         raise typer.Exit(3)
 
 

@@ -1,4 +1,4 @@
-"""Word where a study stands: its status, its validation scores and its forecast of power."""
+"""Word where a study stands: its status and its forecast of power."""
 
 import textwrap
 
@@ -41,20 +41,6 @@ def status_text(status: Record) -> str:
     if status["state"] == "frozen" and status["forecast"]:
         parts.append(power_text(pd.DataFrame(status["forecast"]), status["metric"]))
     return "\n\n".join([*parts, _NEXT[status["state"]]])
-
-
-def validation_text(table: pd.DataFrame, metric: str) -> str:
-    shown = table.assign(
-        estimate=["" if pd.isna(each) else f"{each:.3f}" for each in table["estimate"]],
-        params=[
-            ", ".join(
-                f"{k}={v:.4g}" if isinstance(v, float) else f"{k}={v}" for k, v in each.items()
-            )
-            for each in table["params"]
-        ],
-    )
-    title = f"Best mean {metric} on the validation folds. It flatters, being the best of several."
-    return f"{title}\n{frame_text(shown).rstrip()}"
 
 
 def power_text(forecast: pd.DataFrame, metric: str) -> str:

@@ -247,8 +247,12 @@ class Tune(Entry):
 
 
 class Tuned(Entry):
+    """`choices` holds those that changed, and `cases` the keys of all that the `plan` has."""
+
     event: Literal["tuned"] = "tuned"
     choices: dict[str, Choice] = {}
+    plan: PlanRecord | None = None
+    cases: list[str] = []
 
 
 class Freeze(Entry):

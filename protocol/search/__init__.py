@@ -15,13 +15,15 @@ from protocol.search._spaces import candidates, most_candidates, on_edge, space_
 from protocol.search._task import Result, error_text, is_passing
 from protocol.search._traits import is_known_to_repeat, library_notes, takes_weights, uses_seed
 from protocol.search._trial_spaces import Proposal, check_optuna, replay
-from protocol.search._trials import Search, Strategy, Trial, best, full, run_searches
+from protocol.search._trials import Search, Strategy, Trial, best, family, full, run_searches
+from protocol.search.execution._jobs import Job, make_fold
 from protocol.search.execution._packing import Packer
 from protocol.search.execution._row_files import parked
 from protocol.search.execution._standby import Standby
 from protocol.search.execution._workers import Workers
 from protocol.search.libraries._library import keywords_of
 from protocol.search.libraries._parts import cloned, final_step
+from protocol.search.sharing._tokens import token
 from protocol.search.strategies._inner import Size, inner_trials
 from protocol.search.strategies._race import Race, enough_folds
 from protocol.search.strategies._tpe import Tpe, as_function, has_choice
@@ -30,6 +32,7 @@ __all__ = [
     "BASELINES",
     "Fit",
     "FitParams",
+    "Job",
     "MetricScorer",
     "Model",
     "Packer",
@@ -59,6 +62,7 @@ __all__ = [
     "full",
     "examined",
     "final_step",
+    "family",
     "fitted_model",
     "has_choice",
     "inner_trials",
@@ -67,6 +71,7 @@ __all__ = [
     "kernel_problems",
     "keywords_of",
     "library_notes",
+    "make_fold",
     "model_problems",
     "most_candidates",
     "on_edge",
@@ -81,6 +86,7 @@ __all__ = [
     "seed_parameters",
     "space_text",
     "takes_weights",
+    "token",
     "uses_seed",
     "value_range",
     "weight_parameter",

@@ -11,6 +11,7 @@ from sklearn.metrics import check_scoring, get_scorer, get_scorer_names, make_sc
 from protocol.core._asking import ask, ask_labels, ask_scores
 from protocol.core._classes import Classes
 from protocol.core._metrics import METRICS, Floats, Metric
+from protocol.core._rows import Index
 from protocol.errors import InputError, suggestion
 
 _OF_ONE_CLASS = {
@@ -32,6 +33,12 @@ class MetricScorer:
         return Classes(np.asarray(self.classes).tolist(), self.positive)
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        return self.with_labels(estimator, X, y, sample_weight)[0]
+
+    def with_labels(
+        self, estimator: Any, X: Any, y: Any, sample_weight: Any = None
+    ) -> tuple[float, Index | None]:
+        """Return the score, and for a metric of labels their numbers, if all are classes."""
         classes = self._classes
         metric = METRICS[self.metric] if isinstance(self.metric, str) else self.metric
         metric = metric.on(classes.labels)
@@ -53,7 +60,9 @@ class MetricScorer:
                 f"{metric.name} is undefined on this fold, which holds {len(set(truth))} of "
                 f"{len(classes)} classes; use fewer folds or another metric"
             )
-        return float(metric.sign * value)
+        tells_all = metric.needs == "labels" and labels.min() >= 0
+        codes = labels.astype(np.min_scalar_type(len(classes))) if tells_all else None
+        return float(metric.sign * value), codes
 
 
 def scorer_for(scoring: Any, estimator: Any, classes: Any, last_positive: bool = False) -> Any:

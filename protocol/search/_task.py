@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from protocol.core._classes import AnswerError, Classes
+from protocol.core._rows import Index
 from protocol.search._fit_params import NO_PARAMS, FitParams
 from protocol.search._model import Model, Params
 from protocol.search.libraries._library import EvalSet
@@ -67,7 +68,8 @@ class Task:
 class Result:
     """A unit's score or `Predictions`, or else the reason why it has none.
 
-    `drew` tells whether a fit that predicts drew from a global generator.
+    `drew` tells whether a fit that predicts drew from a global generator. `codes` are the class
+    numbers that a study's metric of labels was scored on.
     """
 
     value: Any
@@ -75,6 +77,7 @@ class Result:
     error: str | None = None
     converged: bool = True
     drew: bool = False
+    codes: Index | None = None
 
 
 @dataclass

@@ -14,7 +14,7 @@ from protocol.search._fit_params import NO_PARAMS, FitParams
 from protocol.search._model import Model, Params, Rows, stages
 from protocol.search._task import Fold, Result, Unit
 from protocol.search._traits import uses_seed
-from protocol.search.execution._jobs import Job, make_fold
+from protocol.search.execution._jobs import Job, Later, make_fold
 from protocol.search.execution._workers import Workers
 from protocol.search.sharing._shortcuts import shortcut_for
 from protocol.search.sharing._tokens import token
@@ -30,6 +30,7 @@ class Round:
     candidates: Sequence[int]
     folds: Mapping[int, tuple[Any, Any]]
     later: int = 0
+    later_share: float = 1.0  # of a fold's training rows, in the mean of those trials
 
 
 # A candidate's mean score over some folds of earlier rounds; NaN if it failed on any.
@@ -125,9 +126,8 @@ def run_searches(
                 if (key := (rows.key, id(train), id(valid))) not in folds:
                     folds[key] = make_fold(rows, train, rows, valid)
                 work = (folds[key], y, search.model, groups, search.scorer, search.stream)
-                jobs.append(
-                    Job(rows, rows, *work, partial(deliver, index, served), given=search.given)
-                )
+                report = partial(deliver, index, served)
+                jobs.append(Job(rows, rows, *work, report, given=search.given, later=run.later))
         workers.report(finished, total)
         workers.run(jobs)
         left = [run.advance() for run in runs]
@@ -162,6 +162,13 @@ class _Run:
                 return missing + now.later
         self._round = Round((), {})
         return 0
+
+    @property
+    def later(self) -> Later:
+        """What follows this round, for each of its folds."""
+        now, folds = self._round, self._search.folds
+        rows = now.later_share * sum(len(train) for train, _ in folds) / len(folds)
+        return Later(now.later / len(now.folds), rows)
 
     def missing(
         self, share_work: bool

@@ -74,12 +74,15 @@ class Results:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read the latest results of the study in a folder. No code of the study is run."""
-        folder = Folder.existing(path)
+        return cls._from_folder(Folder.existing(path))
+
+    @classmethod
+    def _from_folder(cls, folder: Folder) -> Self:
         if not (opened := [each for each in rounds_of(folder) if each.results]):
             state = f"is {state_of(folder)} and not opened yet"
             state = "was interrupted while it was opened" if "opening" in state else state
             raise InputError(
-                f"The study in {path} {state}, so it has no results. Finish it with "
+                f"The study in {folder.name} {state}, so it has no results. Finish it with "
                 "`protocol unseal PLAN`, or by running its script."
             )
         return cls._from_round(folder, opened[-1], reached=round_number(folder))

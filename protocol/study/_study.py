@@ -9,6 +9,8 @@ import pandas as pd
 
 from protocol.data import Dataset
 from protocol.errors import InputError, refuse
+from protocol.report._progress import say
+from protocol.report._validation import validation_report
 from protocol.sealing import Folder, Vault
 from protocol.search import BASELINES, Model, Standby, cloned
 from protocol.study._results import Results
@@ -110,10 +112,14 @@ class Study:
     def tune(self, n_jobs: int | None = None) -> pd.DataFrame:
         """Search on the validation folds, and return `dataset model estimate params status`.
 
+        It prints those scores as one table, with what the last edit changed.
         Call it as often as you like: finished trials are reused, and every trial is counted.
         `n_jobs=-1` uses all cores; later steps keep the last number given.
         """
-        return self._using(n_jobs).tune()
+        found = self._using(n_jobs).tune()
+        say(validation_report(found).rstrip())
+        scores = found.scores.rename(columns={"validation": "estimate"})
+        return scores[["dataset", "model", "estimate", "params", "status"]].copy()
 
     @property
     def trials(self) -> pd.DataFrame:

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from protocol._version import FORMAT_VERSION
@@ -51,7 +51,7 @@ def json_text(view: View, table: str | None) -> str:
         report["about"] = content.about
     else:
         report[table] = _rows(view, table)[1]
-    return json.dumps(_strict(report), indent=2, allow_nan=False) + "\n"
+    return json.dumps(strict(report), indent=2, allow_nan=False) + "\n"
 
 
 def csv_text(view: View, table: str | None) -> str:
@@ -69,11 +69,13 @@ def csv_text(view: View, table: str | None) -> str:
         "family_size": content.family_size,
         "earlier_openings": content.earlier_openings,
     }
+    cells = ([*(row[name] for name in columns), *standing.values()] for row in rows)
+    return csv_lines([[*columns, *standing], *cells])
+
+
+def csv_lines(rows: Iterable[Iterable[object]]) -> str:
     stream = io.StringIO()
-    writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(map(_csv_cell, [*columns, *standing]))
-    for row in rows:
-        writer.writerow(map(_csv_cell, [*(row[name] for name in columns), *standing.values()]))
+    csv.writer(stream, lineterminator="\n").writerows(map(_csv_cell, row) for row in rows)
     return stream.getvalue()
 
 
@@ -92,19 +94,19 @@ def _counted(name: str, value: Any) -> Any:
     return int(value) if whole else value
 
 
-def _strict(value: Any) -> Any:
+def strict(value: Any) -> Any:
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, Mapping):
-        return {str(key): _strict(each) for key, each in value.items()}
+        return {str(key): strict(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
-        return [_strict(each) for each in value]
-    return _strict(value.tolist()) if hasattr(value, "tolist") else str(value)
+        return [strict(each) for each in value]
+    return strict(value.tolist()) if hasattr(value, "tolist") else str(value)
 
 
 def _csv_cell(value: Any) -> object:
     if isinstance(value, Mapping | list | tuple):
-        value = json.dumps(_strict(value), ensure_ascii=False)
+        value = json.dumps(strict(value), ensure_ascii=False)
     return spreadsheet_safe(terminal_safe(value)) if isinstance(value, str) else value

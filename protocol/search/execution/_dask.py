@@ -36,6 +36,9 @@ class DaskPool(WorkerPool):
         # An adaptive cluster grows only while several seconds of work wait for each thread.
         return 8 * max(8, int(self._threads))
 
+    def slots(self) -> int:
+        return max(1, int(self._threads))
+
     def _shared(self, blob: bytes) -> Any:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")

@@ -1,9 +1,9 @@
 """A job: the units that one fold of one model still has to fit, as the scheduler sees them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
@@ -27,6 +27,16 @@ _WEIGHTS = {
 _UNKNOWN_WEIGHT = 200
 
 
+class Later(NamedTuple):
+    """A job's part of the trials that later rounds will add, and their mean training rows."""
+
+    trials: float = 0.0
+    rows: float = 0.0
+
+
+_NO_MORE = Later()
+
+
 @dataclass(frozen=True, eq=False)
 class Job:
     """`y` and `given` are for all `rows`; a task gets only what its fold needs.
@@ -45,6 +55,7 @@ class Job:
     deliver: Callable[[dict[int, Result]], list["Job"]]
     classes: Classes | None = None
     given: FitParams = NO_PARAMS
+    later: Later = _NO_MORE
 
     def fitted_fold(self) -> Fold:
         """Return the fold, with the model's evaluation set taken out of its training rows."""
@@ -60,6 +71,14 @@ class Job:
         weight = _WEIGHTS.get(known_name(last) or "", _UNKNOWN_WEIGHT)
         columns = math.prod(getattr(self.rows.X, "shape", ())[1:])
         return float(weight * len(self.groups) * (1000 + len(self.fold.train) * columns**0.5))
+
+
+class Watcher(Protocol):
+    """Is told of the jobs of each call of the workers, and of their results as these come."""
+
+    def queued(self, jobs: Sequence[Job]) -> None: ...
+
+    def finished(self, job: Job, results: Mapping[int, Result]) -> None: ...
 
 
 def make_fold(rows: Rows, train: Any, new_rows: Rows, new: Any) -> Fold:
@@ -85,3 +104,11 @@ def longest_first(jobs: list[Job]) -> list[Job]:
     for job in sorted(jobs, key=Job.cost, reverse=True):
         by_fold.setdefault(job.fold.identity, []).append(job)
     return [job for together in by_fold.values() for job in together]
+
+
+def first_of_each(jobs: list[Job]) -> list[Job]:
+    """Return the first job of each model on each set of rows."""
+    firsts: dict[tuple[str, str], Job] = {}
+    for job in jobs:
+        firsts.setdefault((job.rows.key, job.model.name), job)
+    return list(firsts.values())

@@ -33,6 +33,10 @@ class Pool:
         # A task waits behind each running one, so that no worker idles while trials are stored.
         return 2 * self.n_jobs if self.n_jobs > 1 else 1
 
+    def slots(self) -> int:
+        """Return how many tasks run at a time."""
+        return self.n_jobs
+
     def call(self, task: Task, rows: list[Rows]) -> Call | None:
         """Return what joblib is to call, or None for a task that cannot leave this process."""
         return self._run, task, {each.key: each for each in rows}

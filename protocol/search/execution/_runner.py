@@ -19,7 +19,7 @@ from protocol.search._conditions import (
     steady_conditions,
 )
 from protocol.search._model import Stage, configured, fit_stage, stages
-from protocol.search._scoring import sees_only_predictions
+from protocol.search._scoring import MetricScorer, sees_only_predictions
 from protocol.search._task import Result, Task, Unit, error_text
 from protocol.search._traits import only_reads
 from protocol.search.sharing._answer import Fitter
@@ -102,8 +102,8 @@ class _Runner:
             return {}
         seconds = (self._steps.clock() - start) / len(values)
         return {
-            unit: Result(value, seconds, converged=features.converged, drew=drew)
-            for unit, (value, drew) in values.items()
+            unit: replace(result, seconds=seconds, converged=features.converged)
+            for unit, result in values.items()
         }
 
     def _alone(self, unit: Unit) -> Result:
@@ -111,11 +111,11 @@ class _Runner:
         try:
             with convergence_warnings() as caught:
                 stage, features = self._what_is_left(unit)
-                value, drew = self._fit(stage, unit, features)
+                result = self._fit(stage, unit, features)
         except (Exception, SystemExit) as error:
             return Result(None, self._steps.clock() - start, error_text(error))
         seconds = self._steps.clock() - start
-        return Result(value, seconds, converged=features.converged and converged(caught), drew=drew)
+        return replace(result, seconds=seconds, converged=features.converged and converged(caught))
 
     def _what_is_left(self, unit: Unit) -> tuple[Stage, Features]:
         """Return what is left to fit after the shared steps, and the rows to fit it on."""
@@ -133,7 +133,7 @@ class _Runner:
                 return last, self._cache.lend(features, read_only=only_reads(last.template))
         return whole, self._cache.lend(self._steps.prepared())
 
-    def _fit(self, stage: Stage, unit: Unit, features: Features) -> tuple[Any, bool]:
+    def _fit(self, stage: Stage, unit: Unit, features: Features) -> Result:
         task = self._task
         held = task.held and replace(task.held, X=features.held)
         estimator = fit_stage(
@@ -141,20 +141,23 @@ class _Runner:
         )
         return self._asked(estimator, unit, features.new)
 
-    def _asked(self, estimator: Any, unit: Unit, new: Any) -> tuple[Any, bool]:
-        """Return the score or the predictions, and whether those drew from a global generator."""
+    def _asked(self, estimator: Any, unit: Unit, new: Any) -> Result:
+        """Return the score or the predictions, as yet without their time."""
         task = self._task
         if task.classes is None:
-            return self._score(estimator, new), False
+            return self._score(estimator, new)
         # A step may write into its input, and the rows are needed more than once.
         copy = (lambda rows: rows) if only_reads(estimator) else copied
         predicted, state = ask(estimator, new, task.classes, copy=copy), generator_state()
         self._seed(unit)
-        return predicted, generator_state() != state
+        return Result(predicted, 0.0, drew=generator_state() != state)
 
-    def _score(self, estimator: Any, X: Any) -> float:
-        task = self._task
-        score = float(task.scorer(estimator, X, task.y_new.copy(), **task.score_params))
+    def _score(self, estimator: Any, X: Any) -> Result:
+        task, scorer = self._task, self._task.scorer
+        if type(scorer) is MetricScorer:
+            score, codes = scorer.with_labels(estimator, X, task.y_new, **task.score_params)
+        else:
+            score, codes = float(scorer(estimator, X, task.y_new.copy(), **task.score_params)), None
         if math.isnan(score):
             raise ValueError("the score is NaN")
-        return score
+        return Result(score, 0.0, codes=codes)

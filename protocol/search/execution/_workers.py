@@ -15,7 +15,7 @@ from sklearn import get_config
 from protocol.errors import InputError
 from protocol.search._task import Outcome, Result, Task
 from protocol.search.execution._dask import DaskPool, is_in_task
-from protocol.search.execution._jobs import Job, longest_first
+from protocol.search.execution._jobs import Job, Watcher, first_of_each, longest_first
 from protocol.search.execution._pools import Pool, WorkerPool
 from protocol.search.execution._standby import Standby
 from protocol.search.libraries._library import EvalSet
@@ -31,7 +31,8 @@ class Workers:
     outlives the block unless it is left to a `Standby`. With one job, no `timeout` and no
     `isolate`, fits run in this process. An active `joblib.parallel_config` supplies the backend,
     and `n_jobs` if that is None. `progress` is told how many fits of a call are done, and how many
-    there are.
+    there are. With `samples_first`, the next call begins with a second's work or a single fit for
+    each model on each dataset, from which its `watchers` can judge the rest.
     """
 
     def __init__(
@@ -51,6 +52,9 @@ class Workers:
         self._n_jobs, self._timeout, self._scheduler = n_jobs, timeout, scheduler
         self._isolate = isolate
         self._config = get_config() | {"working_memory": _WORKING_MEMORY_MB}
+        self.watchers: list[Watcher] = []
+        self.samples_first = False
+        self._samples: set[Job] = set()
         self._pool: Pool | None = None
         self._deaths: Counter[tuple[object, int]] = Counter()
 
@@ -102,6 +106,11 @@ class Workers:
         if pool is not None:
             pool.close()
 
+    @property
+    def width(self) -> int:
+        """The number of fits that run at a time."""
+        return self._open().slots()
+
     def report(self, done: int, total: int) -> None:
         """Pass on the progress of the current call."""
         if self.progress and total:
@@ -112,7 +121,12 @@ class Workers:
         if not jobs:
             return
         try:
-            pool, queue = self._open(), deque(longest_first(jobs))
+            pool, jobs = self._open(), longest_first(jobs)
+            samples = first_of_each(jobs) if self.samples_first else []
+            self._samples, self.samples_first = set(samples), False
+            queue = deque([*samples, *(job for job in jobs if job not in self._samples)])
+            for watcher in self.watchers:
+                watcher.queued(jobs)
             staying: deque[Job] = deque()
             self._deaths.clear()
             for each, waiting in ((pool, queue), (Pool(), staying)):
@@ -132,6 +146,7 @@ class Workers:
             for ticket in count() if pool.streams else range(4 * width):
                 if not queue or pool.width() >= 2 * width:
                     return
+                self._samples.discard(queue[0])
                 job = _next_job(queue, width)
                 if call := pool.call(self._task(job), [job.rows, job.new_rows]):
                     running[ticket] = job
@@ -156,7 +171,10 @@ class Workers:
     def _deliver(self, job: Job, outcome: Outcome, queue: deque[Job]) -> None:
         results = outcome.results | self._given_up(job, outcome)
         following = job.deliver(results) if results else []
-        queue.extendleft([*following, *_remainder(job, results, outcome.stopped)])
+        for watcher in self.watchers if results else ():
+            watcher.finished(job, results)
+        for each in (*following, *_remainder(job, results, outcome.stopped)):
+            queue.insert(len(self._samples), each)
 
     def _task(self, job: Job) -> Task:
         fold = job.fitted_fold()

@@ -39,8 +39,7 @@ class Race:
         for number, heat in enumerate(heats):
             if len(running) < 2:
                 break
-            later = _trials_after(running, heats[number:], folds)
-            yield Round(_members(running), heat, later)
+            yield Round(_members(running), heat, *_trials_after(running, heats[number:], folds))
             running, losers = _halved(running, heat, scores)
             dropped.append(losers)
         # If all that are left fail on a later fold, those that were dropped last come back.
@@ -117,12 +116,15 @@ def _halved(
 
 def _trials_after(
     fits: list[list[int]], heats: list[Mapping[int, Pair]], folds: Mapping[int, Pair]
-) -> int:
-    """Count the trials that follow the first of some heats, if the first fits win them all."""
-    count, done = 0, set(heats[0])
+) -> tuple[int, float]:
+    """Count the trials that follow the first of some heats, if the first fits win them all.
+
+    Give the mean share of the rows that they train on, too.
+    """
+    shares, done = [], set(heats[0])
     for heat in (*heats[1:], folds):
         fits = fits[: math.ceil(len(fits) / 2)]
         if len(fits) > 1 or heat is folds:
-            count += len(_members(fits)) * len(heat.keys() - done)
+            shares += len(_members(fits)) * [1 / max(1, -fold) for fold in heat.keys() - done]
             done |= heat.keys()
-    return count
+    return len(shares), sum(shares) / max(1, len(shares))

@@ -131,6 +131,12 @@ def state_of(folder: Folder) -> str:
     return current.state if (current := current_round(folder)) else "sealed"
 
 
+def is_only_tuned(folder: Folder) -> bool:
+    """Tell whether a study has validation scores, and no opening has begun."""
+    choices = (it for entry in folder.ledger.find(Tuned) for it in entry.choices.values())
+    return any(choice.searches for choice in choices) and not folder.ledger.find(Open)
+
+
 def family_size(rounds: Iterable[Round], more: Iterable[Comparison] = ()) -> int:
     """Count the comparisons of every round, an unchanged one once."""
     return len({each.id for some in (more, *(r.frozen.family for r in rounds)) for each in some})

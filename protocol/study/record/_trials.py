@@ -108,14 +108,15 @@ def trials_so_far(folder: Folder, current: Mapping[str, str]) -> pd.DataFrame:
 def versions_by_search(searches: Mapping[str, SearchOwner]) -> dict[str, int]:
     """Number each model's versions from 1, in the order in which they were first tuned.
 
-    A search that is made anew for one definition ran other code, or other libraries. A baseline's
+    A new search for one definition has other code, libraries or `search`. A baseline's
     definition follows the data, so its versions are counted for each dataset.
     """
-    made: Counter[tuple[str, str, int | None, str]] = Counter()
+    made: Counter[tuple[object, ...]] = Counter()
     numbers: dict[tuple[str, str | None], dict[tuple[str, int], int]] = defaultdict(dict)
     versions = {}
     for key, owner in searches.items():
-        made[place := (owner.dataset, owner.model, owner.outer_fold, owner.definition)] += 1
+        place = (owner.dataset, owner.model, owner.outer_fold, owner.definition)
+        made[place] += 1
         seen = numbers[owner.model, owner.dataset if owner.baseline else None]
         versions[key] = seen.setdefault((owner.definition, made[place]), len(seen) + 1)
     return versions

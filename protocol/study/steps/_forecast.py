@@ -10,7 +10,7 @@ from protocol.core._notes import Note
 from protocol.core._predictions import Predictions
 from protocol.sealing import Folder
 from protocol.sealing._events import Choice, Comparison, Digests
-from protocol.search import Workers
+from protocol.search import Workers, uses_seed
 from protocol.study.plan._cases import Case
 from protocol.study.plan._outer_splits import Data
 from protocol.study.steps._thresholds import OutOfFold, out_of_fold
@@ -46,7 +46,10 @@ def forecast_power(
 
 def _seeds(case: Case, choice: Choice) -> list[OutOfFold]:
     """Ask for a random model's first two seeds: they show how much more seeds will average out."""
-    return [OutOfFold(case, choice.with_(seeds=[[seed]])) for seed in choice.seeds[0][:2]]
+    assert case.model
+    is_random = uses_seed(case.model, case.restore(choice.params[0]), len(case.data.sealed.dev))
+    seeds = choice.seeds[0][: 1 + is_random]
+    return [OutOfFold(case, choice.with_(seeds=[[seed]])) for seed in seeds]
 
 
 def _cell(case: Case, choice: Choice, tables: list[pd.DataFrame]) -> Cell:

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 import pandas as pd
 
 from protocol.core._notes import Note
 from protocol.errors import InputError, refuse
 from protocol.report._progress import progress_bar, say
+from protocol.report._validation import Validation
 from protocol.sealing import Folder, Vault
-from protocol.sealing._events import Choice, PlanRecord, Tuned
+from protocol.sealing._events import Choice, Digests, PlanRecord, Tuned
 from protocol.search import Standby, Workers
 from protocol.study._limits import FITS
 from protocol.study._results import Results
@@ -31,15 +31,18 @@ from protocol.study.record._rounds import (
     round_number,
     rounds_of,
 )
-from protocol.study.record._trials import trials_so_far, usual_params
+from protocol.study.record._trials import trials_so_far
+from protocol.study.steps._clock import Clock, Stage
 from protocol.study.steps._freezing import TunedPlan, freeze_round
+from protocol.study.steps._kept_labels import KeptLabels
 from protocol.study.steps._opening import describe_round, failed_for_now, open_round
 from protocol.study.steps._rehearsal import rehearse, remember, require_as_frozen
 from protocol.study.steps._repeats import with_fits_checked
-from protocol.study.steps._replay import frozen_round, refusal
+from protocol.study.steps._replay import differences, frozen_round, refusal
 from protocol.study.steps._shuffles import rerun_cases, rerun_notes, search_reruns
 from protocol.study.steps._thresholds import with_answers_checked, with_thresholds
 from protocol.study.steps._tuning import tune_cases
+from protocol.study.steps._validation import TunedState, validation
 
 
 @dataclass
@@ -89,7 +92,7 @@ class Steps:
             elif required:
                 raise refusal(self.folder, self._record())
 
-    def tune(self) -> pd.DataFrame:
+    def tune(self) -> Validation:
         """Return each model's best mean score on the validation folds."""
         self.seal()
         withheld = all(each.design.withholds for each in self.datasets)
@@ -98,14 +101,11 @@ class Steps:
                 "Warning: in this design the validation folds hold test rows. If you edit or drop "
                 "a model after seeing these scores, the study is exploratory."
             )
-        choices, reveal, rows = self.choices(retry=True), self.folder.reveal(), []
-        for case, choice in choices.items():
+        choices, reveal = list(self.choices(retry=True).values()), self.folder.reveal()
+        for choice in choices:
             if choice.error:
                 say(f'Model "{choice.model}" failed on "{choice.dataset}": {reveal(choice.error)}')
-            estimate = np.nan if choice.error or choice.validation is None else choice.validation
-            status = "failed" if choice.error else "ok"
-            rows.append((*case.names, estimate, usual_params(choice.params), status))
-        return pd.DataFrame(rows, columns=["dataset", "model", "estimate", "params", "status"])
+        return validation(self.folder, TunedState(self._record(), choices))
 
     def trials(self) -> pd.DataFrame:
         """Return every trial so far. Those of the plan's models as they are now are `current`."""
@@ -124,7 +124,7 @@ class Steps:
         self._refresh()
         with self._writing() as workers:
             if current_round(self.folder) is None:
-                return dict(self._tuned(workers, retry, to_freeze=False).choices)
+                return dict(self._tuned(workers, retry, "tuning").choices)
             cases, known = self.cases()[0], self._recorded() | frozen_choices(self.folder)
             if all(each.data for each in self.datasets) and all(c.key in known for c in cases):
                 return {case: known[case.key] for case in cases}
@@ -137,7 +137,7 @@ class Steps:
         self._refresh()
         with self._writing() as workers:
             found = frozen_round(self.folder, self._record(), self.reached, to_open=False)
-            frozen = found or self._freeze(workers, retry=False)
+            frozen = found or self._freeze(workers, False, "shuffles")
             if not frozen.results:
                 remember(self.folder, frozen, self.cases()[0], anew=found is None)
             return frozen.freeze.receipt
@@ -151,12 +151,13 @@ class Steps:
         self.vault.unlock()
         with self._writing(to_open=True) as workers:
             found = frozen_round(self.folder, self._record(), self.reached, to_open=True)
-            frozen = found or self._freeze(workers, retry)
+            frozen = found or self._freeze(workers, retry, "opening")
             if frozen.results is None:
                 cases = self._frozen_cases(frozen)
                 if found:
                     require_as_frozen(self.folder, self.vault, frozen, cases, workers)
-                with _showing(workers, "Opening"):
+                    workers.watchers = [Clock(self.folder, [*cases.values()], workers, "opening")]
+                with _showing(workers, "Opening", "opening"):
                     notes, metrics = self._drift(frozen), self.settings.metrics
                     open_round(self.folder, self.vault, frozen, cases, workers, notes, metrics)
             return Results._from_round(self.folder, rounds_of(self.folder)[frozen.number - 1])
@@ -256,16 +257,16 @@ class Steps:
         names = {each.names for each in frozen.cells}
         return {case.names: case for case in cases if case.names in names}
 
-    def _freeze(self, workers: Workers, retry: bool) -> Round:
-        tuned = self._tuned(workers, retry, to_freeze=True)
+    def _freeze(self, workers: Workers, retry: bool, until: Stage) -> Round:
+        tuned = self._tuned(workers, retry, until)
         with _showing(workers, "Forecasting power"):
             freeze_round(self.folder, self.vault, tuned, workers, self.in_use)
         return rounds_of(self.folder)[-1]
 
-    def _tuned(self, workers: Workers, retry: bool, *, to_freeze: bool) -> TunedPlan:
+    def _tuned(self, workers: Workers, retry: bool, until: Stage) -> TunedPlan:
         """Tune what no earlier round has frozen, and put it on record.
 
-        Only a plan `to_freeze` is rerun on shuffled labels, since any edit would undo that work.
+        `until` is how far the caller goes. Shuffled labels wait for a freeze, as edits undo them.
         """
         folder, (cases, notes) = self.folder, self.cases()
         if not cases:
@@ -279,11 +280,17 @@ class Steps:
         new = [c for c in cases if c.key not in kept or kept[c.key].constants != c.constants]
         expected = rerun_cases(cases, self._reference or cases[-1].entrant.name)
         _limit_fits(cases, expected)
+        to_freeze, labels = until != "tuning", KeptLabels(new)
         candidates = sum(case.most_candidates for case in expected if to_freeze)
+        clock = Clock(folder, cases, workers, until)
+        clock.plan(new, [case for case in expected if case in new])
+        workers.watchers, workers.samples_first = [clock, labels], True
         with _showing(workers, "Tuning"):
             now = 0 if self.settings.permutations == "auto" else self.settings.permutations
             to_come = candidates * self.settings.folds * now
             found = tune_cases(folder, new, workers, retry, to_come)
+            workers.watchers.remove(labels)
+            stored = labels.store(folder, found)
             found, checked = with_answers_checked(folder, found, workers)
             found, repeated = with_fits_checked(folder, found, workers)
             checked |= repeated
@@ -292,16 +299,24 @@ class Steps:
             found[case] = found[case].with_(variant=round_number(folder))
         choices = {case: found.get(case) or kept[case.key] for case in cases}
         reference = self._reference or self._best(choices)
-        with _showing(workers, "Shuffled labels"):
+        with _showing(workers, "Shuffled labels", "shuffles"):
             usable = [case for case in rerun_cases(cases, reference) if not choices[case].error]
             reruns = search_reruns(folder, usable if to_freeze else [], workers, retry)
-        mark, recorded = folder.ledger.trials_mark(), self._recorded()
-        changed = {c.key: choice for c, choice in found.items() if recorded.get(c.key) != choice}
-        if changed or mark.through > mark.after:
-            folder.ledger.append(Tuned(choices=changed, trials=mark, private_files=checked | files))
+        self._put_on_record(found, cases, stored | checked | files)
         notes += rerun_notes(cases, reruns, reference)
         entrants = list(self.entrants.values())
         return TunedPlan(self._record(), entrants, choices, reference, reruns, notes)
+
+    def _put_on_record(self, found: dict[Case, Choice], cases: list[Case], files: Digests) -> None:
+        ledger, recorded = self.folder.ledger, self._recorded()
+        mark, plan, keys = ledger.trials_mark(), self._record(), [case.key for case in cases]
+        changed = {c.key: choice for c, choice in found.items() if recorded.get(c.key) != choice}
+        last = next(reversed(ledger.find(Tuned)), None)
+        edited = last and (last.cases != keys or not last.plan or any(differences(last.plan, plan)))
+        if changed or edited or mark.through > mark.after:
+            ledger.append(
+                Tuned(choices=changed, plan=plan, cases=keys, trials=mark, private_files=files)
+            )
 
     def _best(self, choices: dict[Case, Choice]) -> str:
         """Return the model with the best mean validation score, of those that ran on most data."""
@@ -324,8 +339,12 @@ class Steps:
 
 
 @contextmanager
-def _showing(workers: Workers, title: str) -> Iterator[None]:
-    with progress_bar(title) as workers.progress:
+def _showing(workers: Workers, title: str, stage: Stage | None = None) -> Iterator[None]:
+    """Draw a bar, with the time left if a clock is watching; it may be told of a new `stage`."""
+    clock = next((each for each in workers.watchers if isinstance(each, Clock)), None)
+    if clock and stage:
+        clock.stage = stage
+    with progress_bar(title, clock.seconds_left if clock else None) as workers.progress:
         yield
 
 

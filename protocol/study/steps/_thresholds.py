@@ -15,6 +15,7 @@ from protocol.sealing import Folder, digest, read_table, table_bytes
 from protocol.sealing._events import Choice, Digests, Json, Remark
 from protocol.search import Workers
 from protocol.study.plan._cases import Case
+from protocol.study.plan._outer_splits import OuterSplit
 from protocol.study.steps._final_fits import Piece, fit_of, predict_tables
 
 _FORECAST_ROWS = 400  # enough to tell how often two models disagree
@@ -22,6 +23,11 @@ _MISSED = Remark(
     code="threshold-missed",
     message="No threshold reached the wanted precision out of fold, so the most precise was taken.",
 )
+
+
+def forecast_pairs(split: OuterSplit) -> list[tuple[Index, Index]]:
+    covered = np.cumsum([len(valid) for _, valid in split.pairs])
+    return split.pairs[: np.searchsorted(covered, _FORECAST_ROWS) + 1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,13 +50,24 @@ class OutOfFold:
         split = self.case.data.splits[self.part]
         if self.case.data.settings.chooses_threshold:
             return split.pairs if self.case.entrant.searched else split.folds.pairs()
-        covered = np.cumsum([len(valid) for _, valid in split.pairs])
-        return split.pairs[: np.searchsorted(covered, _FORECAST_ROWS) + 1]
+        return forecast_pairs(split)
 
     @cached_property
     def file(self) -> str:
+        """Tuning may have left a table of labels alone, which serves if no more is needed."""
+        settings, folder = self.case.data.settings, self.case.data.sealed.folder
+        is_enough = settings.needs == "labels" and not settings.threshold
+        kept = is_enough and folder.has(self.labels_file)
+        return self.labels_file if kept else f"{self._name}.parquet"
+
+    @property
+    def labels_file(self) -> str:
+        return f"{self._name}-labels.parquet"
+
+    @cached_property
+    def _name(self) -> str:
         search = self.case.search_key(self.case.data.splits[self.part])
-        return f"validation/{digest([search, *self.chosen, len(self.pairs)])[:24]}.parquet"
+        return f"validation/{digest([search, *self.chosen, len(self.pairs)])[:24]}"
 
     def pieces(self) -> list[Piece]:
         split, (params, seed) = self.case.data.splits[self.part], self.chosen
