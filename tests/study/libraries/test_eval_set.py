@@ -116,7 +116,7 @@ def test_a_booster_stops_where_it_does_by_hand(tmp_path, booster, capfd, monkeyp
     ("booster", "keyword"),
     [
         (XGBClassifier(early_stopping_rounds=3), "sample_weight_eval_set"),
-        (LGBMClassifier(early_stopping_rounds=3, verbose=-1), "eval_sample_weight"),
+        (LGBMClassifier(early_stopping_rounds=3, verbose=-1, n_jobs=1), "eval_sample_weight"),
     ],
 )
 def test_held_rows_keep_their_weights(tmp_path, booster, keyword):
