@@ -1,9 +1,10 @@
 """Set `search = "race"` beside `"full"`, scikit-learn's halving and Optuna's pruner.
 
-    python benchmarks/search_strategies.py [--rows large bundled] [--budget N] [--seed N]
+    python benchmarks/search_strategies.py [--rows large bundled splits] [--budget N]
 
 large    the CPU time of tuning the baselines on 100,000 x 50; the budget is 2 unless given
-bundled  CPU time and test accuracy on the bundled datasets; the budget is 20 unless given
+bundled  CPU time and test accuracy on one split of each bundled dataset, with a budget of 20
+splits   `full` and `race` on further splits of the small datasets, where one split is mostly noise
 
 All four get the same candidates and folds, and each winner is refitted on the development rows with
 three seeds. The two outside searches get rows that are preprocessed already, at no cost. They share
@@ -17,6 +18,7 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import redirect_stderr
+from functools import cache
 from io import StringIO
 
 import numpy as np
@@ -31,10 +33,10 @@ from threadpoolctl import threadpool_limits
 
 import protocol
 from protocol.data import catalog
-from protocol.search import BASELINES, fitted_model, uses_seed
+from protocol.search import BASELINES, baseline, fitted_model, uses_seed
 
 ENSEMBLES, FEW = ["forest", "boosting"], ["sonar", "vote", "wdbc"]
-SEARCHES = ["full", "race", "halving", "pruner"]
+SMALL = 1000
 
 
 def halving(estimator, candidates, X, y, folds) -> dict:
@@ -72,47 +74,69 @@ def tuned(path, dataset, names, **settings) -> Iterator[tuple]:
             yield study._steps.cases()[0][-1], table.params[name], seconds
 
 
-def compared(name: str, X, y, budget: int, seed: int, outside: list[str], seeds: int) -> list[dict]:
-    """Return a row for each baseline and search. The `outside` baselines get all four."""
-    X, X_test, y, y_test = train_test_split(X, y, stratify=y, random_state=seed)
-    dataset, winners = protocol.Dataset(X, y, test=(X_test, y_test), name=name), []
+def winners(name: str, data, names, outside, **settings) -> Iterator[tuple]:
+    """Yield each baseline's case, with each search's winner and time. Those `outside` get four."""
+    X, y, test = data
+    dataset = protocol.Dataset(X, y, test=test, name=name)
     with scratch() as folder, redirect_stderr(StringIO()):
         ours = [
-            tuned(folder / search, dataset, BASELINES, budget=budget, seed=seed, search=search)
-            for search in SEARCHES[:2]
+            tuned(folder / it, dataset, names, search=it, **settings) for it in ("full", "race")
         ]
-        for pair in zip(*ours, strict=True):
-            case = pair[0][0]
-            winners += [(search, *each) for search, each in zip(SEARCHES, pair, strict=False)]
-            data, model = case.data, case.model
-            if model.name == "majority":
-                prepared = fitted_model(data.rows, y, model, {}, 0)[:-1].transform(X)
-            estimator = clone(model.estimator)
-            if "random_state" in estimator.get_params():
-                estimator.set_params(random_state=data.seeds(data.splits[0])[0])
-            for search in (halving, pruner) if model.name in outside else ():
-                start, given = time.process_time(), list(case.candidates.values())
-                params = search(estimator, given, prepared, np.asarray(y), data.splits[0].pairs)
-                winners.append((search.__name__, case, params, time.process_time() - start))
-        rows, accuracies = [], {}
-        for search, case, params, seconds in winners:
-            if (key := (case.model.name, repr(sorted(params.items())))) not in accuracies:
-                each = range(seeds if uses_seed(case.model, params, len(y)) else min(seeds, 1))
-                fits = (fitted_model(case.data.rows, y, case.model, params, at) for at in each)
-                accuracies[key] = 100 * pd.Series([it.score(X_test, y_test) for it in fits]).mean()
-            row = {"dataset": name, "model": key[0], "search": search, "params": key[1]}
-            rows.append(row | {"seconds": seconds, "accuracy": accuracies[key]})
-    return rows
+        for (case, *full), (_, *race) in zip(*ours, strict=True):
+            found, sealed = {"full": full, "race": race}, case.data
+            if case.model.name in outside:
+                majority = baseline("majority", sealed.rows, y)
+                prepared = fitted_model(sealed.rows, y, majority, {}, 0)[:-1].transform(X)
+                estimator, split = clone(case.model.estimator), sealed.splits[0]
+                if "random_state" in estimator.get_params():
+                    estimator.set_params(random_state=sealed.seeds(split)[0])
+                for search in (halving, pruner):
+                    start, given = time.process_time(), list(case.candidates.values())
+                    params = search(estimator, given, prepared, np.asarray(y), split.pairs)
+                    found[search.__name__] = params, time.process_time() - start
+            yield case, found
+
+
+def compared(name: str, X, y, names, outside=(), seeds=3, **settings) -> Iterator[dict]:
+    """Yield each search's time, and the points of test accuracy that it gains over `full`."""
+    X, X_test, y, y_test = train_test_split(X, y, stratify=y, random_state=settings["seed"])
+    for case, found in winners(name, (X, y, (X_test, y_test)), names, outside, **settings):
+
+        @cache
+        def accuracy(items: tuple, case=case) -> float:
+            each = range(seeds if uses_seed(case.model, params := dict(items), len(y)) else 1)
+            fits = (fitted_model(case.data.rows, y, case.model, params, seed) for seed in each)
+            return 100 * np.mean([fit.score(X_test, y_test) for fit in fits])
+
+        full = tuple(sorted(found["full"][0].items()))
+        for search, (params, seconds) in found.items():
+            own = tuple(sorted(params.items()))
+            yield {
+                **{"dataset": name, "seed": settings["seed"], "model": case.model.name},
+                **{"search": search, "seconds": seconds},
+                "points": 0.0 if own == full else accuracy(own) - accuracy(full),
+            }
+
+
+def by_model(table: pd.DataFrame) -> pd.DataFrame:
+    """Set `race` against `full`. The error of a mean is that over datasets and splits."""
+    table = pd.concat([table, table.assign(model="all")])
+    seconds = table.pivot_table("seconds", "model", "search", "sum", sort=False)[["full", "race"]]
+    cells = table.query("search == 'race'").groupby(["model", "dataset", "seed"]).points.mean()
+    points = cells.groupby("model").agg(points="mean", error="sem")
+    print((found := seconds.assign(ratio=seconds.full / seconds.race).join(points)).round(2))
+    return found
+
+
+def keeps_accuracy(table: pd.DataFrame) -> bool:
+    points = by_model(table).points
+    return points["all"] >= -0.2 and points.min() >= -0.5
 
 
 def large(args: argparse.Namespace) -> bool:
-    X, y = make_classification(100_000, 50, n_informative=20, flip_y=0.05, random_state=args.seed)
-    table = pd.DataFrame(compared("large", X, y, args.budget or 2, args.seed, [], seeds=0))
-    seconds = table.pivot_table("seconds", "model", "search", "sum", sort=False)
-    seconds.loc["all"] = seconds.sum()
-    winners = table.groupby("model").params.nunique() == 1
-    print(seconds.assign(ratio=seconds.full / seconds.race, same_winner=winners).round(1))
-    return seconds.full["all"] / seconds.race["all"] >= 3
+    X, y = make_classification(100_000, 50, n_informative=20, flip_y=0.05, random_state=0)
+    rows = compared("large", X, y, args.baselines, seeds=1, budget=args.budget or 2, seed=0)
+    return by_model(pd.DataFrame(rows)).ratio["all"] >= 3
 
 
 def bundled(args: argparse.Namespace) -> bool:
@@ -120,38 +144,42 @@ def bundled(args: argparse.Namespace) -> bool:
     for name in args.datasets:
         data = protocol.read_dataset(name)
         outside = [each for each in BASELINES if args.all or name in FEW or each not in ENSEMBLES]
-        rows += compared(name, data.X, data.y, args.budget or 20, args.seed, outside, seeds=3)
-        if args.save:
-            pd.DataFrame(rows).to_csv(args.save, index=False)
-    table = pd.DataFrame(rows).query("model != 'majority'").set_index(["model", "dataset"])
-    seconds, accuracy = (table.pivot(columns="search")[key] for key in ("seconds", "accuracy"))
-    change = accuracy.sub(accuracy.full, axis=0)
-    by_model = change.race.groupby("model").agg(["mean", "sem"])
-    totals = seconds.groupby("model").sum()
-    print("race against full, in points and as a ratio of CPU time")
-    print(by_model.assign(ratio=totals.full / totals.race).round(2))
-    is_ensemble, all_four = seconds.index.isin(ENSEMBLES, level="model"), seconds.halving.notna()
-    for title, cells in {
-        "all baselines": seconds.full.notna(),
-        "without the ensembles": ~is_ensemble,
-        "the ensembles, where all four ran": is_ensemble & all_four,
-    }.items():
-        by_dataset = change[cells].dropna(axis=1).groupby("dataset").mean()
-        columns = {"seconds": seconds[cells].sum(), "points": by_dataset.mean()}
-        print(f"\n{title}: {len(by_dataset)} datasets")
-        print(pd.DataFrame(columns | {"sem": by_dataset.sem()}).dropna(thresh=2).round(2))
-    return change.race.mean() >= -0.2 and by_model["mean"].min() >= -0.5
+        rows += compared(
+            name, data.X, data.y, args.baselines, outside, budget=args.budget or 20, seed=0
+        )
+    return side_by_side(pd.DataFrame(rows))
+
+
+def side_by_side(table: pd.DataFrame) -> bool:
+    met, is_ensemble = keeps_accuracy(table), table.model.isin(ENSEMBLES)
+    all_four = table.groupby(["dataset", "model"]).search.transform("size") == 4
+    for title, cells in {"the others": ~is_ensemble, "the ensembles": is_ensemble}.items():
+        some = table[cells & all_four]
+        points = some.groupby(["search", "dataset"]).points.mean().groupby("search")
+        seconds = some.groupby("search", sort=False)[["seconds"]].sum()
+        print(f"\n{title}, on {some.dataset.nunique()} datasets")
+        print(seconds.join(points.agg(points="mean", error="sem")).round(2))
+    return met
+
+
+def splits(args: argparse.Namespace) -> bool:
+    rows, names = [], [each for each in args.baselines if args.all or each not in ENSEMBLES]
+    for name in args.datasets:
+        data = protocol.read_dataset(name)
+        for seed in range(1, 1 + args.splits) if len(data.y) <= SMALL else ():
+            rows += compared(name, data.X, data.y, names, budget=args.budget or 20, seed=seed)
+    return keeps_accuracy(pd.DataFrame(rows))
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    rows = {"large": large, "bundled": bundled}
+    rows = {"large": large, "bundled": bundled, "splits": splits}
     parser.add_argument("--rows", nargs="+", choices=rows, default=list(rows))
     parser.add_argument("--datasets", nargs="+", default=[each["name"] for each in catalog()])
     parser.add_argument("--budget", type=int)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--baselines", nargs="+", default=BASELINES[1:])  # not `majority`
+    parser.add_argument("--splits", type=int, default=5)
     parser.add_argument("--all", action="store_true")
-    parser.add_argument("--save", help="a CSV file for every cell of `bundled`")
     args = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
