@@ -83,6 +83,7 @@ def compare(
     """
     import protocol
     from protocol.cli._output import show
+    from protocol.report import Presentation
 
     if pair and plan:
         raise InputError("--pair and --compare both say what to compare. Give only one of them.")
@@ -109,7 +110,7 @@ def compare(
         columns=_columns(column or []),
         drop=drop,
     )
-    show(results, format, output, table, style)
+    show(results, format, Presentation(style), output, table)
     if "failed" in {*results.scores["status"], *results.comparisons["verdict"]}:
         raise typer.Exit(3)
 

@@ -8,8 +8,10 @@ import typer
 
 from protocol.cli._datasets import Format as TextOrJson
 from protocol.cli._options import Dataset, Folder, Format, Jobs, Passphrase, Target, ask_passphrase
-from protocol.cli._output import show
+from protocol.cli._output import show, show_validation
 from protocol.errors import InputError
+
+_PAPER = "For a paper"
 
 
 def report(
@@ -32,10 +34,35 @@ def report(
     figures: Annotated[
         Path | None, typer.Option(metavar="OUT", help="Also write the figures, as PDF and PNG.")
     ] = None,
+    models: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="A,B", help="Show these models, in this order.", rich_help_panel=_PAPER
+        ),
+    ] = None,
+    label: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="OLD=NEW", help="Rename a model or dataset; repeat it.", rich_help_panel=_PAPER
+        ),
+    ] = None,
+    caption: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Opens the caption.", rich_help_panel=_PAPER)
+    ] = None,
+    width: Annotated[
+        str | None,
+        typer.Option(
+            metavar="column|page", help="For LaTeX in two columns.", rich_help_panel=_PAPER
+        ),
+    ] = None,
+    ranks: Annotated[
+        bool, typer.Option("--ranks", help="Add a row of mean ranks.", rich_help_panel=_PAPER)
+    ] = False,
+    more_models: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
 ) -> None:
     """Render a study's stored results, or before the opening its validation scores."""
     from protocol import sealing
-    from protocol.report import write_figures
+    from protocol.report import Presentation, write_figures
     from protocol.report._progress import say
     from protocol.study._results import Results
     from protocol.study.record._rounds import is_only_tuned
@@ -43,15 +70,35 @@ def report(
     study = sealing.Folder.existing(folder)
     if output and study.holds(output):
         raise InputError(f"{output} is part of the study's record. Choose another file.")
+    if more_models and not models:
+        raise InputError(f"Give one folder. To choose models: --models {','.join(more_models)}")
     if figures is None and is_only_tuned(study):
         from protocol.study.steps._validation import tunings, validation
 
-        show(validation(study, tunings(study)[-1]), format, output, table)
+        if models or label or caption or width or ranks:
+            say("The study is not opened, so the options for a paper have no effect yet.")
+        show_validation(validation(study, tunings(study)[-1]), format, output, table)
         return
     results = Results._from_folder(study)
-    show(results, format, output, table, style)
+    known = {*results.scores["model"], *results.scores["dataset"]}
+    words = [*(models or ()), *(more_models or ())]
+    chosen = [
+        n.strip() for it in words for n in ([it] if it in known else it.split(",")) if n.strip()
+    ]
+    labels = dict(_label(each, known) for each in label or ())
+    asked = Presentation(style, chosen if words else None, labels, caption, width, ranks)
+    show(results, format, asked, output, table)
     if figures is not None:
-        say(f"Wrote {len(write_figures(results._content, figures))} files to {figures}.")
+        say(f"Wrote {len(write_figures(results._content, figures, asked))} files to {figures}.")
+
+
+def _label(text: str, known: set[str]) -> tuple[str, str]:
+    """Split OLD=NEW, where both sides may hold an equals sign of their own."""
+    if "=" not in text:
+        raise InputError(f'--label needs OLD=NEW, as in --label mine=Ours, and got "{text}".')
+    fitting = (name for name in known if text.startswith(f"{name}="))
+    old = max(fitting, key=len, default=text.partition("=")[0])
+    return old, text[len(old) + 1 :]
 
 
 def status(
@@ -109,7 +156,10 @@ def reopen(
             f"That reason started round {number}, which is frozen. For a new round, give a new one."
         )
     else:
-        typer.echo(f"Round {number} is open for changes. The study is exploratory from now on.")
+        typer.echo(
+            f"Round {number} is open for changes. Comparisons that stay as they are keep their "
+            "status. What is new on opened data is exploratory, and so is the study as a whole."
+        )
 
 
 def replicate(

@@ -1,5 +1,6 @@
 """The commands that take a plan: `run`, its four steps, and `demo`."""
 
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from protocol.cli._options import Format, Jobs, Passphrase, Target, ask_passphrase
-from protocol.cli._output import show
+from protocol.cli._output import show, show_first_screen, show_validation
 from protocol.errors import InputError, suggestion
 
 if TYPE_CHECKING:
@@ -40,13 +41,17 @@ def demo(
     """Run a whole small study on bundled real data."""
     from tempfile import TemporaryDirectory
 
-    from protocol.sealing import separate_history
+    from protocol.report._progress import say
+    from protocol.sealing import Folder, Sealed, separate_history
     from protocol.study.plan._file import Plan
     from protocol.study.steps._order import Steps
 
     plan = Plan.read(Path(__file__).with_name("demo.toml"))
+    if {each.design.name for each in Sealed.all_in(Folder(out)).values()} == {"holdout"}:
+        say(f"{out} holds the demo without its preset. For today's, give --out a new folder.")
+        del plan.tables["study"]["preset"]
     with TemporaryDirectory() as history, separate_history(Path(history)):
-        finish(lambda: Steps.of(plan, out), jobs, None, format)
+        finish(lambda: Steps.of(plan, out), jobs, None, format, comparisons=True)
 
 
 def run(
@@ -130,7 +135,7 @@ def tune(
     """Search on validation data; repeat and edit freely."""
     with _working(partial(_from_file, plan, out, passphrase), jobs, scheduler) as steps:
         found = steps.tune()
-    show(found, None)
+    show_validation(found)
     if (found.scores["status"] == "failed").any():
         raise typer.Exit(3)
 
@@ -167,9 +172,10 @@ def finish(
     format: str | None,
     *,
     retry: bool = True,
+    comparisons: bool = False,
 ) -> None:
-    """Take a plan to its results, and show them."""
-    from protocol.report import FORMATS
+    """Take a plan to its results. Show their first screen, or with a `format` the report."""
+    from protocol.report import FORMATS, Presentation
     from protocol.report._progress import say
 
     if format is not None and format not in FORMATS:  # found before the one look is spent
@@ -177,9 +183,11 @@ def finish(
     with _working(make, jobs, scheduler) as steps:
         results = steps.unseal(retry=retry)
     say("")
-    show(results, format)
-    folder = steps.folder.name
-    say(f"\nFor a paper: protocol report {folder} --format latex")
+    if format is None:
+        show_first_screen(results, comparisons)
+    else:
+        show(results, format, Presentation())
+    say(f"For a paper: protocol report {shlex.quote(steps.folder.name)} --format latex")
     if results._incomplete:
         raise typer.Exit(3)
 

@@ -3,19 +3,24 @@
 from collections.abc import Collection
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from protocol.errors import InputError, suggestion
 from protocol.report._content import Content
-from protocol.report._document import TABLES, document
+from protocol.report._document import TABLES, document, first_screen
+from protocol.report._presentation import Presentation
 from protocol.report._view import View
 from protocol.report.formats._json_csv import csv_text, json_text
 from protocol.report.formats._latex import latex
 from protocol.report.formats._markdown import markdown
-from protocol.report.formats._text import text
+from protocol.report.formats._text import screen_text, text
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 FORMATS = ("text", "markdown", "latex", "html", "csv", "json")
-STYLES = ("interval", "plus-minus")
 _SUFFIXES = dict(zip((".txt", ".md", ".tex", ".html", ".csv", ".json"), FORMATS, strict=True))
+_PLAIN = Presentation()
 
 
 def render(
@@ -23,7 +28,7 @@ def render(
     format: str,
     *,
     table: str | None = None,
-    style: str = "interval",
+    asked: Presentation = _PLAIN,
     width: int | None = None,
     color: bool = False,
     notes: bool = True,
@@ -35,23 +40,34 @@ def render(
     notes out of text.
     """
     _require("format", format, FORMATS)
-    _require("style", style, STYLES)
     if table is not None:
         _require("table", table, TABLES)
-    view = View(content)
+    view = asked.view(content)
     if format == "json":
         return json_text(view, table)
     if format == "csv":
         return csv_text(view, table)
     if format == "text":
-        return text(document(view, table, style, notes), width, color)
+        return text(document(view, table, asked, notes), width, color)
     if format == "markdown":
-        return markdown(document(view, table, style, notes=True))
+        return markdown(document(view, table, asked, notes=True))
     if format == "latex":
-        return latex(document(view, table or "scores", style, notes=True))
+        return latex(document(view, table or "scores", asked, notes=True), asked.width)
     from protocol.report.formats._html import page
 
-    return page(view, document(view, table or "all", style, notes=True))
+    return page(view, document(view, table or "all", asked, notes=True))
+
+
+def screen(
+    content: Content,
+    rest: str,
+    *,
+    width: int | None = None,
+    color: bool = False,
+    comparisons: bool = False,
+) -> tuple[str, str]:
+    """Return the first screen as text: its results, and its notes with the way to the `rest`."""
+    return screen_text(first_screen(View(content), rest, comparisons), width, color)
 
 
 def format_for(path: str | PathLike[str]) -> str:
@@ -64,19 +80,28 @@ def format_for(path: str | PathLike[str]) -> str:
     return _SUFFIXES[suffix]
 
 
-def notebook_html(content: Content) -> str:
-    """Return the usual report as a piece of HTML whose styles reach nothing around it."""
-    from protocol.report.formats._html import fill
+def notebook_html(content: Content, rest: str = "") -> str:
+    """Return the first screen as a piece of HTML whose styles reach nothing around it."""
+    from protocol.report.formats._html import fragment
 
     view = View(content)
-    return fill("fragment.html", view, document(view, None, "interval", notes=True))
+    return fragment(view, first_screen(view, rest))
 
 
-def write_figures(content: Content, folder: str | PathLike[str]) -> list[Path]:
+def figure(content: Content, name: str) -> "Figure":
+    """Return one figure by the stem of its file."""
+    from protocol.report.figures import one
+
+    return one(View(content), name)
+
+
+def write_figures(
+    content: Content, folder: str | PathLike[str], asked: Presentation = _PLAIN
+) -> list[Path]:
     """Write every figure that the content allows as PDF and PNG, and return the paths."""
     from protocol.report.figures import write_all
 
-    return write_all(View(content), Path(folder))
+    return write_all(asked.view(content).whole, Path(folder))
 
 
 def _require(what: str, value: str, known: Collection[str]) -> None:

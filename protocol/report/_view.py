@@ -1,6 +1,8 @@
 """A report's content as plain rows, with the facts that several parts of a report need."""
 
-from typing import Any
+from collections.abc import Sequence
+from copy import copy
+from typing import Any, Self
 
 from protocol.report._content import Content, Record, distinct, finite, grouped, records
 from protocol.report._numbers import Scale
@@ -9,10 +11,10 @@ _MIRRORED = {"better": "worse", "worse": "better"}
 
 
 class View:
-    """Read-only rows and lookups over a `Content`."""
+    """Read-only rows and lookups over a `Content`. One of some models only knows the `whole`."""
 
     def __init__(self, content: Content) -> None:
-        self.content = content
+        self.content, self.whole = content, self
         self.about = content.about
         self.settings: dict[str, Any] = {
             key: value for key, value in self.about.get("settings", {}).items() if value is not None
@@ -49,11 +51,37 @@ class View:
             (row["dataset"], row["model"], row["versus"]): row for row in self.comparisons
         }
 
+    def showing(self, models: Sequence[str]) -> Self:
+        """Keep the rows of these models, and their pairs with each other and with the reference."""
+        part, sides = copy(self), {*models, self.reference}
+        part.models = list(models)
+        for name in ("scores", "tested_scores", "spread_over_seeds", "randomization"):
+            setattr(part, name, [row for row in getattr(self, name) if row["model"] in models])
+        for name in ("family", "comparisons", "summary", "replication"):
+            rows = getattr(self, name)
+            setattr(part, name, [row for row in rows if {row["model"], row["versus"]} <= sides])
+        return part
+
+    @property
+    def left_out(self) -> list[str]:
+        return [model for model in self.whole.models if model not in self.models]
+
+    @property
+    def steps(self) -> list[Record]:
+        """The comparisons of an ablation: those between two shown models that are no baselines.
+
+        If the plan lists its pairs and each holds a baseline, they are all steps.
+        """
+        shown = [row for row in self.comparisons if {row["model"], row["versus"]} <= {*self.models}]
+        baselines = {each["name"] for each in self.about.get("models", ()) if each.get("baseline")}
+        own = [row for row in shown if baselines.isdisjoint((row["model"], row["versus"]))]
+        return own if own or isinstance(self.settings.get("compare", ""), str) else shown
+
     @property
     def revised(self) -> bool:
         """Tell whether some comparisons are confirmatory although the study no longer is."""
         return self.content.status == "exploratory" and any(
-            row.get("status") == "confirmatory" for row in self.family
+            row.get("status") == "confirmatory" for row in self.whole.family
         )
 
     @property

@@ -1,7 +1,8 @@
 """`Results`: the tables of an opened study, or of `compare`."""
 
 import os
-from collections.abc import Callable, Iterable
+import shlex
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,14 +14,18 @@ from protocol.core._files import write_file
 from protocol.core._metrics import Metric
 from protocol.core._notes import Note
 from protocol.errors import InputError
-from protocol.report import Content, format_for, notebook_html, render
+from protocol.report import Content, Presentation, figure, format_for, notebook_html, render, screen
 from protocol.sealing import Folder
 from protocol.study.record._content import content_of, notes_table, predictions_of
 from protocol.study.record._rounds import Round, round_number, rounds_of, state_of
 from protocol.study.record._trials import TRIAL_COLUMNS
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from protocol.analysis import Tables
+
+TEMPORARY = "protocol-study-"  # begins the name of a folder that ends with Python
 
 
 class Results:
@@ -48,6 +53,8 @@ class Results:
     earlier_openings : int
         How often this data was opened before, under other receipts and outside this study.
     """
+
+    _folder: str | None = None  # where `protocol report` finds them
 
     def __init__(self, content: Content, predictions: Callable[[], pd.DataFrame]) -> None:
         self._content, self._read_predictions = content, predictions
@@ -88,7 +95,16 @@ class Results:
         return cls._from_round(folder, opened[-1], reached=round_number(folder))
 
     def save(
-        self, path: str | os.PathLike[str], *, table: str | None = None, style: str = "interval"
+        self,
+        path: str | os.PathLike[str],
+        *,
+        table: str | None = None,
+        style: str = "interval",
+        models: Sequence[str] | None = None,
+        labels: Mapping[str, str] | None = None,
+        caption: str | None = None,
+        width: str | None = None,
+        ranks: bool = False,
     ) -> None:
         """Write a report in the format that the suffix names: .tex .md .html .csv .json .txt.
 
@@ -101,14 +117,44 @@ class Results:
             "datasets", "parameters", "replication", "methods" and "all".
         style : "interval" or "plus-minus"
             Whether a cell reads `86.9 [84.0, 89.3]` or `86.9 ± 2.9`.
+        models : list of str, optional
+            The models to show, in this order. The table says that it leaves some out, and its
+            p-values stay adjusted for the whole family.
+        labels : dict, optional
+            What to call models or datasets, such as `{"mine": "Ours"}`.
+        caption : str, optional
+            Opens the caption. What the cells and marks mean follows it in short.
+        width : "column" or "page", optional
+            In LaTeX, fit one column of a two-column paper, or span its page.
+        ranks : bool
+            Add a row of mean ranks to the scores.
         """
-        write_file(Path(path), self._render(format_for(path), table=table, style=style))
+        asked = Presentation(style, models, labels or {}, caption, width, ranks)
+        write_file(Path(path), self._render(format_for(path), table=table, asked=asked))
+
+    def plot(self, name: str = "differences") -> "Figure":
+        """Return a figure of the report as a Matplotlib figure.
+
+        Parameters
+        ----------
+        name : str
+            One of "differences", "seeds", "shuffled-labels", "validation", "trials", "fit-times",
+            "ranks", "confusion", "roc", "calibration" and "timeline". A large study goes on in
+            "differences-2" and so on.
+        """
+        return figure(self._content, name)
 
     def __repr__(self) -> str:
-        return self._render("text").rstrip("\n")
+        return "\n".join(screen(self._content, self._rest)).rstrip("\n")
 
     def _repr_html_(self) -> str:
-        return notebook_html(self._content)
+        return notebook_html(self._content, self._rest)
+
+    @property
+    def _rest(self) -> str:
+        saved = 'results.save("report.html")'
+        way = f"protocol report {shlex.quote(self._folder)}" if self._folder else saved
+        return f"All tables and notes: {way}"
 
     def __getstate__(self) -> dict[str, object]:
         """Take along the tables that are read on demand, as the folder may be temporary."""
@@ -135,7 +181,9 @@ class Results:
     ) -> Self:
         """Return a round's results; as exploratory ones to a caller who has `reached` a later."""
         content = content_of(folder, opened, notes, reached)
-        return cls(content, partial(predictions_of, folder, opened))
+        results = cls(content, partial(predictions_of, folder, opened))
+        results._folder = None if folder.path.name.startswith(TEMPORARY) else folder.name
+        return results
 
     @classmethod
     def _from_tables(

@@ -27,7 +27,7 @@ from protocol.sealing._events import Seal, SearchOwner, Tuned
 from protocol.search import Search, Trial, Workers, run_searches
 from protocol.study._classifier import SealedClassifier
 from protocol.study._guard import Guard
-from protocol.study._results import Results
+from protocol.study._results import TEMPORARY, Results
 from protocol.study.identity._identity import recognise
 from protocol.study.plan._accidents import HandedOut, probe_rows
 from protocol.study.plan._cases import by_description
@@ -100,7 +100,7 @@ def seal(
     assert planned.unsealed
     split = planned.unsealed[1]
     if path is None:
-        path = tempfile.mkdtemp(prefix="protocol-study-")
+        path = tempfile.mkdtemp(prefix=TEMPORARY)
         atexit.register(shutil.rmtree, path, ignore_errors=True)
     folder = Folder(path)
     if others := ", ".join(sorted(set(Sealed.all_in(folder)) - {name})):

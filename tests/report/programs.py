@@ -15,11 +15,11 @@ def program(*names):
     return pytest.fail(reason) if os.environ.get("CI") == "true" else pytest.skip(reason)
 
 
-def compile_latex(fragment, folder):
+def compile_latex(fragment, folder, preamble=r"\documentclass{article}"):
     """Compile a fragment in an article that loads only booktabs, and return the log."""
     (folder / "table.tex").write_text(fragment, encoding="utf-8")
     (folder / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs}"
+        preamble + r"\usepackage{booktabs}"
         r"\begin{document}\listoftables\input{table}\end{document}",
         encoding="utf-8",
     )

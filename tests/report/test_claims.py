@@ -159,7 +159,7 @@ def test_a_revision_shows_which_comparisons_are_still_confirmatory():
     ]
     assert page.tables[2][1][2].startswith("+0.250"), "an earlier round's metric keeps its unit"
     assert "with its round's confidence interval" in page.text
-    assert "first opened: 2 of 3 comparisons" in page.text
+    assert "2 of 3 comparisons are still confirmatory" in page.text
 
 
 def test_each_test_is_named_with_its_reason():

@@ -3,7 +3,7 @@ from itertools import combinations
 
 import pytest
 
-from protocol.report import render
+from protocol.report import Presentation, render
 from protocol.report.formats._latex_escape import FALLBACK, latex_safe
 from tests.report.made_up import AWKWARD, MODELS, large_study, study, with_failure
 from tests.report.programs import compile_latex
@@ -20,7 +20,9 @@ STUDIES = {
 @pytest.mark.parametrize("name", STUDIES)
 def test_every_table_compiles_with_booktabs_alone_and_stays_on_the_page(name, tmp_path):
     content = STUDIES[name]()
-    report = render(content, "latex", table="all") + render(content, "latex", style="plus-minus")
+    report = render(content, "latex", table="all") + render(
+        content, "latex", asked=Presentation("plus-minus")
+    )
     log = compile_latex(report, tmp_path)
     body = log.partition("(./table.tex")[2]
     assert body

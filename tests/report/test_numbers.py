@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from protocol.report import render
+from protocol.report import Presentation, render
 from protocol.report._numbers import p_value, probability, ratio
-from tests.report.made_up import study, with_failure, with_values
+from tests.report.made_up import study, with_failure, with_settings, with_values
 from tests.report.reading import grid, numbers, prose, tables
 
 READABLE = ("text", "markdown", "latex", "html")
@@ -32,7 +32,7 @@ def test_scores_read_back_with_datasets_as_rows_and_models_as_columns(format, mo
 @pytest.mark.parametrize("format", READABLE)
 def test_plus_minus_covers_an_asymmetric_interval_and_says_so(format):
     content = study()
-    report = render(content, format, table="scores", style="plus-minus")
+    report = render(content, format, table="scores", asked=Presentation("plus-minus"))
     cells = grid(report, format)
     for row in content.scores.itertuples():
         assert row.estimate - row.low > row.high - row.estimate
@@ -45,7 +45,7 @@ def test_plus_minus_covers_an_asymmetric_interval_and_says_so(format):
 @pytest.mark.parametrize("style", ["interval", "plus-minus"])
 def test_comparisons_read_back_and_always_show_the_interval(format, style):
     content = study()
-    report = render(content, format, table="comparisons", style=style, width=200)
+    report = render(content, format, table="comparisons", asked=Presentation(style), width=200)
     _, *rows = tables(report, format)[0]
     for cells, row in zip(rows, content.comparisons.itertuples(), strict=True):
         versus, difference, tally, *p_values, verdict = cells[-7:]
@@ -84,6 +84,7 @@ def test_the_other_tables_hold_their_numbers():
     assert first_row("parameters") == ["mine", "6", "18", f"{seconds:.1f}"]
     assert first_row("parameters", 1)[-1] == "max_depth=8, C=0.03162"
     before = content.scores.iloc[1].estimate
+    content = with_settings(content, compare=[["mine", "majority"]])
     assert first_row("ablation")[1:4] == [
         "majority to mine",
         f"{100 * before:.1f}",

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from protocol import InputError
 from protocol.report import (
     FORMATS,
+    Presentation,
     format_for,
     frame_text,
     notebook_html,
@@ -50,6 +51,7 @@ def test_text_spells_control_codes_out_and_keeps_the_rest(awkward):
 def test_markdown_and_html_show_names_as_they_are(awkward):
     own_tags = {"table", "thead", "tbody", "tr", "th", "td", "h3", "p", "ul", "li", "strong", "b"}
     own_tags |= {"div", "style", "section", "span", "code", "details", "summary", "br"}
+    own_tags |= {"figure", "img"}
     for page in (
         markdown_page(render(awkward, "markdown", table="all")),
         Page(notebook_html(awkward)),
@@ -92,7 +94,7 @@ def test_a_formula_is_guarded_and_a_number_left_alone():
     [
         ({"format": "latx"}, 'Unknown format "latx". Did you mean "latex"'),
         ({"format": "text", "table": "score"}, 'Did you mean "scores"'),
-        ({"format": "json", "style": "pm"}, "Choose from: interval, plus-minus"),
+        ({"format": "json", "asked": Presentation("pm")}, "Choose from: interval, plus-minus"),
         ({"format": "csv", "table": "all"}, "holds one table"),
     ],
 )

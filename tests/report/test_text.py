@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from rich.cells import cell_len
 
-from protocol.report import frame_text, notes_text, render
+from protocol.report import Presentation, frame_text, notes_text, render
 from tests.report.made_up import AWKWARD, MODELS, large_study, study
 
 
@@ -17,7 +17,7 @@ def test_no_line_is_wider_than_the_terminal(width, style):
     names = [*AWKWARD, "long_name" * 12, "很长的名字" * 12]
     pairs = list(zip(names[1:], names, strict=False))
     for content in (large_study(), study(names[-3:], names, ("accuracy", "log_loss"), pairs)):
-        report = render(content, "text", table="all", width=width, style=style)
+        report = render(content, "text", table="all", width=width, asked=Presentation(style))
         assert max(map(cell_len, report.splitlines())) <= (width or 80)
 
 
@@ -48,10 +48,10 @@ def test_colour_adds_nothing_but_colour():
     assert [line.rstrip() for line in plain.splitlines()] == render(study(), "text").splitlines()
 
 
-def test_text_needs_neither_trials_nor_diagnostics():
+def test_the_usual_text_needs_neither_trials_nor_diagnostics():
     content = study()
     lazy = replace(content, trials=pytest.fail, diagnostics=pytest.fail)
-    assert render(lazy, "text", table="all") == render(content, "text", table="all")
+    assert render(lazy, "text") == render(content, "text")
 
 
 def test_notes_can_be_left_to_the_caller():

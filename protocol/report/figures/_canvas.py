@@ -1,5 +1,6 @@
 """The look that all figures share: colours, labels, legends and pages of panels."""
 
+import io
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from rich.cells import cell_len
 from protocol.report._escape import code_points, one_line
 from protocol.report._view import View
 from protocol.report.figures._sheet import EDGE, Grid, Sheet
+from protocol.report.prose._wording import still_confirmatory
 
 Item = TypeVar("Item")
 Style = dict[str, Any]
@@ -63,6 +65,21 @@ _LOOK = {
     "svg.fonttype": "none",
     "svg.hashsalt": "protocol",
 }
+
+
+class Page(Figure):
+    """A figure that a notebook shows although pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        return saved(self, "png", dpi=110)
+
+
+def saved(figure: Figure, suffix: str, dpi: int = 200) -> bytes:
+    # Without dates, the same results give the same bytes.
+    undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(suffix)
+    stream = io.BytesIO()
+    figure.savefig(stream, format=suffix, dpi=dpi, metadata=undated)
+    return stream.getvalue()
 
 
 @dataclass(frozen=True)
@@ -124,10 +141,11 @@ class Canvas:
             return [], []
         labels = [self.label(name, 2.0) for name in legend]
         sheet = Sheet(grid, [title for title, _ in items], len(labels), self.width(labels))
-        figures, panels = [], []
+        figures: list[Figure] = []
+        panels = []
         for first in range(0, len(items), sheet.panels):
             chunk = items[first : first + sheet.panels]
-            figure = Figure(figsize=(sheet.width, sheet.height(len(chunk))))
+            figure = Page(figsize=(sheet.width, sheet.height(len(chunk))))
             for index, (title, item) in enumerate(chunk):
                 axes = figure.add_axes(sheet.box(index, len(chunk)))
                 axes.set_title(self.label(title, (sheet.panel_width + 0.18) / _BOLD_WIDTH))
@@ -151,7 +169,8 @@ class Canvas:
         x = max(half, min(x, figure.get_figwidth() - half))
         figure.text(x, 0.28, x_label, ha="center", transform=inches)
         figure.text(EDGE, y, y_label, rotation=90, va="center", transform=inches)
-        status = "; ".join([f"Status: {content.status}", *content.reasons])
+        parts = (still_confirmatory(self._view), f"Status: {content.status}", *content.reasons)
+        status = "; ".join(filter(None, parts))
         status = self.label(status, figure.get_figwidth() - 2 * EDGE)
         figure.text(EDGE, 0.06, status, size=6.5, color=GREY, transform=inches)
 

@@ -18,14 +18,19 @@ _MOST_COLUMNS = 9
 
 def page(view: View, document: Document) -> str:
     """Return a whole page; a report that opens with the finding gets the figures too."""
-    figures = []
-    if document.finding:
-        from protocol.report.figures import as_svg
+    figures = _figures(view.whole, None) if document.finding else []
+    return _fill("page.html", view, document, figures=figures)
 
-        figures = [
-            (chart, [b64encode(svg).decode() for svg in pages]) for chart, pages in as_svg(view)
-        ]
-    return fill("page.html", view, document, figures=figures)
+
+def fragment(view: View, document: Document) -> str:
+    """Return a piece for a notebook, with the figure of differences."""
+    return _fill("fragment.html", view, document, figures=_figures(view, "differences"))
+
+
+def _figures(view: View, only: str | None) -> list[tuple[object, list[str]]]:
+    from protocol.report.figures import as_svg
+
+    return [(chart, [b64encode(it).decode() for it in svgs]) for chart, svgs in as_svg(view, only)]
 
 
 def _panels(table: Table) -> list[Table]:
@@ -36,7 +41,7 @@ def _panels(table: Table) -> list[Table]:
     return [table.select(part) for part in parts]
 
 
-def fill(template: str, view: View, document: Document, **more: Any) -> str:
+def _fill(template: str, view: View, document: Document, **more: Any) -> str:
     environment = Environment(
         loader=PackageLoader("protocol.report"),
         autoescape=True,

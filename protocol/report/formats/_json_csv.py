@@ -43,9 +43,10 @@ def json_text(view: View, table: str | None) -> str:
         "status_reason": "; ".join(content.reasons),
         "family_size": content.family_size,
         "earlier_openings": content.earlier_openings,
+        **_selection(view),
     }
     if table == "methods":
-        report[table] = methods(view)
+        report[table] = methods(view.whole)
     elif table is None or table == "all":
         report |= {name: _rows(view, name)[1] for name in _FRAMES}
         report["about"] = content.about
@@ -59,7 +60,7 @@ def csv_text(view: View, table: str | None) -> str:
     if table == "all":
         raise InputError('A CSV file holds one table. Name one, or use the format "json" for all.')
     if table == "methods":
-        columns, rows = [table], [{table: methods(view)}]
+        columns, rows = [table], [{table: methods(view.whole)}]
     else:
         columns, rows = _rows(view, table or "scores")
     content = view.content
@@ -68,6 +69,7 @@ def csv_text(view: View, table: str | None) -> str:
         "study_status": content.status,
         "family_size": content.family_size,
         "earlier_openings": content.earlier_openings,
+        **_selection(view),
     }
     cells = ([*(row[name] for name in columns), *standing.values()] for row in rows)
     return csv_lines([[*columns, *standing], *cells])
@@ -79,13 +81,20 @@ def csv_lines(rows: Iterable[Iterable[object]]) -> str:
     return stream.getvalue()
 
 
+def _selection(view: View) -> dict[str, list[str]]:
+    return {"models_left_out": view.left_out} if view.left_out else {}
+
+
 def _rows(view: View, table: str) -> tuple[list[str], list[Record]]:
     source, wanted = _EXTRACTS.get(table, (table, ""))
     frame = getattr(view.content, source)
     present = [] if frame is None else [str(name) for name in frame.columns]
     columns = [name for name in wanted.split() or present if name in present]
-    chosen = {"parameters": view.tested_scores, "ablation": view.comparisons}
+    chosen = {"parameters": view.tested_scores, "ablation": view.steps}
     rows = chosen[table] if table in chosen else records(frame)
+    if left_out := set(view.left_out) if table != "notes" else set():
+        left_out -= {view.reference} if "versus" in present else set()
+        rows = [row for row in rows if left_out.isdisjoint((row.get("model"), row.get("versus")))]
     return columns, [{name: _counted(name, row[name]) for name in columns} for row in rows]
 
 

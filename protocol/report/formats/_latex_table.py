@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import lru_cache
 
 from protocol.report.formats._latex_escape import latex_safe, printed_words
@@ -12,8 +13,7 @@ from protocol.report.tables._table import Cell, Table
 
 MARKS = {"better": r"$\uparrow$", "worse": r"$\downarrow$", "equivalent": r"$\approx$"}
 
-# In points, for \footnotesize on the page of the standard `article`, the smallest in common use.
-_PAGE_WIDTH = 345
+# In points, for type of 8 points.
 _LEAST_GAP, _USUAL_GAP, _WIDEST_GAP = 4, 7, 12
 _WIDEST = {"name": 80, "prose": 120, "number": 70, "word": 70}
 _LINES_ON_A_PAGE = 54
@@ -32,12 +32,30 @@ _LETTER_WIDTHS = {
     for letter in letters
 }
 
-SETUP = r"\smallskip\centering\footnotesize\frenchspacing"
+
+@dataclass(frozen=True)
+class Frame:
+    """Where a table stands: its float, its width in points, and its two sizes of type."""
+
+    environment: str
+    width: int
+    type: str = r"\fontsize{8}{9.5}\selectfont"
+    small_type: str = r"\fontsize{7}{8}\selectfont"
+
+    def caption_lines(self, text: str) -> float:
+        """Return the table lines whose room a caption takes, which is set a quarter larger."""
+        return 1.5 + 1.25 * _lines(f"Table 10: {text}", self.width / 1.25)
+
+
+# Each is the narrowest in common use: the standard `article`, and two columns of 7.7 cm.
+ARTICLE = Frame("table", 345, r"\footnotesize", r"\scriptsize")
+COLUMN, PAGE, NARROW_PAGE = Frame("table", 219), Frame("table*", 455), Frame("table*", 345)
 
 
 def _gap(layout: Layout) -> float:
     """Return the widest space between columns with which the table fits."""
-    return min((_PAGE_WIDTH - sum(layout.widths)) / max(len(layout.shown) - 1, 1), _WIDEST_GAP)
+    spare = layout.room + layout.gap * layout.headings - sum(layout.widths)
+    return min(spare / max(len(layout.shown) - 1, 1), _WIDEST_GAP)
 
 
 def _heights(layout: Layout) -> tuple[float, list[float]]:
@@ -56,16 +74,11 @@ def _heights(layout: Layout) -> tuple[float, list[float]]:
     return 2 + titles + 2 * layout.headings, rows
 
 
-def caption_lines(text: str) -> float:
-    """Return the table lines whose room a caption takes, which is set a quarter larger."""
-    return 1.5 + 1.25 * _lines(f"Table 10: {text}", _PAGE_WIDTH / 1.25)
-
-
-def pages(table: Table, first_caption: float, later_caption: float) -> Iterator[list[str]]:
+def pages(table: Table, frame: Frame, caption: str, later_caption: str) -> Iterator[list[str]]:
     """Split a table by columns, then by rows, and yield the tabulars of each page."""
     page: list[str] = []
-    left, whole = _LINES_ON_A_PAGE - first_caption, _LINES_ON_A_PAGE - later_caption
-    for panel in _fitted(table):
+    left, whole = (_LINES_ON_A_PAGE - frame.caption_lines(it) for it in (caption, later_caption))
+    for panel in _fitted(table, frame):
         head, heights = _heights(panel)
         if page and head + sum(heights) > left:
             yield page
@@ -73,25 +86,27 @@ def pages(table: Table, first_caption: float, later_caption: float) -> Iterator[
         start, left = 0, left - head
         for index, height in enumerate(heights):
             if height > left and index > start:
-                yield [_tabular(panel, range(start, index))]
+                yield [_tabular(panel, range(start, index), frame)]
                 start, left = index, whole - head
             left -= height
-        page.append(_tabular(panel, range(start, len(heights))))
+        page.append(_tabular(panel, range(start, len(heights)), frame))
     yield page
 
 
-def _fitted(table: Table) -> list[Layout]:
-    """Return the plainest layout that fits whole, or else the panels of the plainest of all."""
+def _fitted(table: Table, frame: Frame) -> list[Layout]:
+    """Return the plainest layout that fits whole, or else panels: in a column, the fewest."""
     layouts = [
         Layout.of(table, _column_width, room, _USUAL_GAP, stacked, bool(headings))
         for stacked in (False, True)
-        for headings, room in enumerate((_PAGE_WIDTH, _PAGE_WIDTH - _USUAL_GAP)[: table.keys])
+        for headings, room in enumerate((frame.width, frame.width - _USUAL_GAP)[: table.keys])
     ]
     whole = [layout for layout in layouts if _gap(layout) >= _LEAST_GAP]
-    return [part.with_room_for_titles(_width) for part in whole[:1] or layouts[0].split()]
+    splits = [each.split() for each in (layouts if frame is COLUMN else layouts[:1])]
+    fewest = min(splits, key=lambda parts: (any(_gap(it) < _LEAST_GAP for it in parts), len(parts)))
+    return [part.with_room_for_titles(_width) for part in whole[:1] or fewest]
 
 
-def _tabular(layout: Layout, rows: range) -> str:
+def _tabular(layout: Layout, rows: range, frame: Frame) -> str:
     table, widths, positions = layout.table, layout.widths, layout.shown
     leads = [table.lead(each) for each in range(len(widths))]
     aligns = [
@@ -111,12 +126,14 @@ def _tabular(layout: Layout, rows: range) -> str:
     for index in rows:
         row, opens = table.rows[index], index == rows.start or table.starts_group(index)
         texts = [
-            _number(row[each], leads[each], layout.stacked)
+            _number(row[each], leads[each], frame.small_type if layout.stacked else "")
             if table.columns[each].kind == "number"
             else _boxed(row[each].text, widths[each], "t")
             for each in positions
         ]
-        if index != rows.start and (opens or layout.stacked):
+        if index != rows.start and index == len(table.rows) - table.foot:
+            lines.append(r"\midrule")
+        elif index != rows.start and (opens or layout.stacked):
             lines.append(r"\addlinespace" if opens else r"\addlinespace[2pt]")
         if layout.headings and opens:
             name = _boxed(row[0].text, 0.9 * sum(widths), "t")
@@ -134,13 +151,14 @@ def _boxed(text: str, width: float, position: str, align: str = "l") -> str:
     return rf"\parbox[{position}]{{{width:.0f}pt}}{{{ragged}\strut {latex_safe(text)}\strut}}"
 
 
-def _number(cell: Cell, lead: int, stacked: bool) -> str:
+def _number(cell: Cell, lead: int, below: str) -> str:
+    """Set the interval beside the estimate, or in the type of `below` under it."""
     text = rf"\textbf{{{_maths(cell.text)}}}" if cell.bold else _maths(cell.text)
     mark = cell.marked(MARKS)
     if cell.footnote:
         return rf"{text}\rlap{{$^{{\mathrm{{{cell.footnote}}}}}$}}"
-    if stacked and cell.interval:
-        return rf"{sentences(text, mark)}\newline\mbox{{\scriptsize {_maths(cell.interval)}}}"
+    if below and cell.interval:
+        return rf"{sentences(text, mark)}\newline\mbox{{{below} {_maths(cell.interval)}}}"
     if cell.interval and lead > len(cell.text):
         text = rf"\phantom{{{'0' * (lead - len(cell.text))}}}{text}"
     return sentences(text, _maths(cell.interval), mark)

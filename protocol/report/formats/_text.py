@@ -20,7 +20,7 @@ from protocol.report._document import Document
 from protocol.report._escape import one_line, terminal_safe
 from protocol.report.formats._text_table import MARKS, table_panels
 from protocol.report.prose._notes import NoteGroup, note_groups
-from protocol.report.prose._wording import sentences
+from protocol.report.prose._wording import listed, sentences
 from protocol.report.tables._table import Column, listing, shown
 
 if TYPE_CHECKING:
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 _USUAL_WIDTH = 80
 _LEAST_WIDTH = 50
 _WIDEST_PROSE = 100
+# A first screen has 80 lines, of which the steps before it and the way to the rest take some.
+_SCREEN, _OTHER_LINES, _MOST_NOTE_LINES = 80, 14, 16
 
 
 def text(document: Document, width: int | None, color: bool) -> str:
@@ -49,6 +51,22 @@ def text(document: Document, width: int | None, color: bool) -> str:
     if document.notes:
         blocks += [_paragraph("Notes", "bold"), _notes(document.notes)]
     return _printed(blocks, width, color) + "\n"
+
+
+def screen_text(document: Document, width: int | None, color: bool) -> tuple[str, str]:
+    """Return a first screen's results, and then its notes. Those without room are only named."""
+    results, width = text(replace(document, notes=()), width, color), _usable(width)
+    left = _SCREEN - results.count("\n")
+    room = min(left - _OTHER_LINES, _MOST_NOTE_LINES) if left > 0 else _MOST_NOTE_LINES
+    parts: list[str] = []
+    for group in document.notes:
+        lines = _printed([_items(_note_items([group]))], width).split("\n")
+        if (room := room - len(lines)) < 0:
+            break
+        parts.append("\n".join(lines))
+    if others := [group.code for group in document.notes[len(parts) :]]:
+        parts.append(_printed([_items([f"Also see the notes {listed(others, 6)}."])], width))
+    return results, "\n".join([*parts, *[""] * bool(parts), terminal_safe(document.rest), ""])
 
 
 def notes_text(notes: DataFrame, width: int | None = None) -> str:
@@ -108,7 +126,11 @@ def _items(items: Sequence[str]) -> Constrain:
     return Constrain(grid if items else Group(), _WIDEST_PROSE + 2)
 
 
+def _note_items(groups: Sequence[NoteGroup]) -> list[str]:
+    return [f"[{group.code}] {message}" for group in groups for message in group.brief]
+
+
 def _notes(groups: Sequence[NoteGroup]) -> Group:
-    items = _items([f"[{group.code}] {message}" for group in groups for message in group.brief])
+    items = _items(_note_items(groups))
     more = _paragraph("The HTML and JSON reports hold every note.")
     return Group(items, more) if any(group.rest for group in groups) else Group(items)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from protocol.report._content import Record, distinct, grouped, records
 from protocol.report._view import View, failed
 from protocol.report.prose import _wording as wording
+from protocol.report.prose._searched import searched
 from protocol.report.prose._wording import counted, listed, sentences
 
 _SPLITS = {
@@ -23,28 +24,36 @@ _SPLITS = {
     "tuned on the first blocks, and each later block was predicted by the frozen models, fitted "
     "on all the blocks before it",
 }
+_UCI = "UCI Machine Learning Repository"
 _TPE = "Optuna's tree-structured Parzen estimator (TPE)"
 
 
 def methods(view: View) -> str:
     """Return a paragraph for a paper: data, split, search, seeds, tests, looks and versions."""
-    parts = (_data, _split, _search, _spaces, _final_fits, _tests, _checks, _looks, _software)
+    parts = (_data, _split, _search, searched, _final_fits, _tests, _checks, _looks, _software)
     return sentences(*(part(view) for part in parts))
 
 
 def _data(view: View) -> str:
     known = {row["dataset"]: row for row in records(view.content.datasets)}
-    described = [_dataset(name, known.get(name, {})) for name in view.datasets]
-    return (
+    citations = {name: (row.get("citation") or "").rstrip(".") for name, row in known.items()}
+    cited = [name for name in view.datasets if citations.get(name, "").endswith(f". {_UCI}")]
+    source = ""
+    if len(cited) > 1:
+        citations |= {name: citations[name].removesuffix(f". {_UCI}") for name in cited}
+        source = f"{'All' if cited == view.datasets else listed(cited)} are from the {_UCI}."
+    described = [_dataset(it, known.get(it, {}), citations.get(it, "")) for it in view.datasets]
+    return sentences(
         f"We evaluated {counted(len(view.models), 'model')} ({listed(view.models)}) on "
-        f"{counted(len(described), 'dataset')}: {listed(described)}."
+        f"{counted(len(described), 'dataset')}: {listed(described)}.",
+        source if cited == view.datasets else source and f"Of these, {source}",
     )
 
 
-def _dataset(name: str, row: Record) -> str:
+def _dataset(name: str, row: Record, citation: str) -> str:
     nouns = {"rows": "row", "features": "feature", "classes": "class", "groups": "group"}
     sizes = ", ".join(counted(row[key], noun) for key, noun in nouns.items() if row.get(key))
-    details = "; ".join(filter(None, [sizes, (row.get("citation") or "").rstrip(".")]))
+    details = "; ".join(filter(None, [sizes, citation]))
     return f"{name} ({details})" if details else name
 
 
@@ -142,15 +151,6 @@ def _beyond_budget(view: View) -> list[str]:
     return [f"{trials:.0f} for {model}" for model, trials in most.items() if trials > budget]
 
 
-def _spaces(view: View) -> str:
-    spaces = [
-        f"{model['name']} ({'; '.join(f'{key}: {text}' for key, text in model['space'].items())})"
-        for model in view.about.get("models", ())
-        if model.get("space")
-    ]
-    return f"The search spaces were those of {listed(spaces)}." if spaces else ""
-
-
 def _final_fits(view: View) -> str:
     counts = sorted({int(row["seeds"]) for row in view.seeded})
     mean = f"the mean over {' or '.join(map(str, counts))} seeds"
@@ -208,14 +208,14 @@ def _checks(view: View) -> str:
         parts.append("Each model was tested against chance by permuting the test labels.")
     if reruns:
         times = " or ".join(f"{number:.0f}" for number in sorted(distinct(reruns, "permutations")))
+        limits = wording.rerun_limits(view).removeprefix("The search was rerun on shuffled labels")
         parts.append(
-            f"To check the search for bias, that of "
-            f"{listed(distinct(reruns, 'model'))} was rerun {times} times on shuffled labels of "
-            f"{listed(distinct(reruns, 'dataset'))}."
+            f"To check the search for bias, that of {listed(distinct(reruns, 'model'))} was rerun "
+            f"{times} times on shuffled labels of {listed(distinct(reruns, 'dataset'))}"
+            f"{f',{limits}' if limits.startswith(' ') else f'. {limits}'.rstrip()}"
         )
         if view.settings.get("permutations") == "auto":
             parts.append("The reruns stopped by a fixed rule, once their answer was clear.")
-        parts.append(wording.rerun_limits(view))
         parts.append("That check does not cover what was done to the data before it was sealed.")
     return sentences(*parts)
 

@@ -10,6 +10,21 @@ _MOST_UNGROUPED = 12
 _MOST_SHOWN = 3
 _MOST_NAMED = 4
 
+# Notes that tell how to read the results, or repeat the status. Any other asks for something.
+_FOR_THE_RECORD = {
+    *("reruns-limited", "these-datasets-only", "few-datasets", "few-disagreements", "few-groups"),
+    *("low-power", "ordered-rows", "overlapping-folds", "within-margin", "false-discovery-rate"),
+    *("mean-against-ranks", "reopened", "rows-exported", "replication", "metric-added"),
+    *("folds-not-needed", "inner-search", "seed-selected", "index-column", "lone-classes"),
+    *("single-row-class", "class-not-in-test"),
+}
+# These can make a number wrong, and so come first.
+_URGENT = (
+    *("biased-procedure", "target-copy", "model-failed", "failed-for-now", "method-corrected"),
+    *("predicts-otherwise", "constants-changed", "unseen-label", "possible-groups", "id-column"),
+    *("groups-on-both-sides", "test-without-groups", "same-data-twice", "unequal-budget"),
+)
+
 
 @dataclass(frozen=True)
 class NoteGroup:
@@ -25,13 +40,21 @@ class NoteGroup:
         return [*self.shown, self.rest_summary] if self.rest else self.shown
 
 
-def note_groups(notes: Sequence[Record]) -> list[NoteGroup]:
+def calls_for_action(notes: Sequence[Record]) -> list[NoteGroup]:
+    """Return the notes that ask something of the user, the gravest first."""
+    groups = note_groups([note for note in notes if note["code"] not in _FOR_THE_RECORD], 3, 1)
+    return sorted(groups, key=lambda group: (*_URGENT, group.code).index(group.code))
+
+
+def note_groups(
+    notes: Sequence[Record], ungrouped: int = _MOST_UNGROUPED, shown: int = _MOST_SHOWN
+) -> list[NoteGroup]:
     """Say each message once; of many, show the first few of each code."""
-    whole = len(distinct(notes, "message")) <= _MOST_UNGROUPED
+    whole = len(distinct(notes, "message")) <= ungrouped
     groups = []
     for code, rows in grouped(notes, "code").items():
         alike = list(grouped(rows, "message").values())
-        cut = len(alike) if whole or len(alike) <= _MOST_SHOWN + 1 else _MOST_SHOWN
+        cut = len(alike) if whole or len(alike) <= shown + 1 else shown
         messages = [_placed(same) for same in alike]
         others = [row for same in alike[cut:] for row in same]
         about = _subjects(others)

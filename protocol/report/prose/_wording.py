@@ -57,16 +57,31 @@ def status(view: View) -> str:
     """Say how far the results can be taken as confirmation, and why."""
     content = view.content
     parts = [f"Status: {content.status}."]
+    if kept := still_confirmatory(view):
+        parts.insert(0, f"{kept}, because frozen before their data was first opened.")
     if content.status == "external":
         parts.append("The results were made elsewhere, so no seal vouches for them.")
     parts += [f"{capitalized(reason)}." for reason in content.reasons]
-    if view.revised:
-        kept = sum(row.get("status") == "confirmatory" for row in view.family)
-        parts.append(
-            f"Still confirmatory, because frozen before their data was first opened: {kept} of "
-            f"{counted(len(view.family), 'comparison')}."
-        )
     return " ".join(parts)
+
+
+def still_confirmatory(view: View) -> str:
+    if not view.revised:
+        return ""
+    kept = sum(row.get("status") == "confirmatory" for row in view.whole.family)
+    total = counted(len(view.whole.family), "comparison")
+    return f"{kept} of {total} {'is' if kept == 1 else 'are'} still confirmatory"
+
+
+def selection(view: View) -> str:
+    """Say that a table shows only some of the models."""
+    if not view.left_out:
+        return ""
+    whole = f", and p stays adjusted for all {counted(view.content.family_size, 'comparison')}"
+    return (
+        f"The table shows {len(view.models)} of the study's {len(view.whole.models)} models"
+        f"{whole if view.content.family_size else ''}."
+    )
 
 
 def correction(view: View) -> str:
@@ -88,7 +103,7 @@ def sides(view: View) -> str:
 def testing(view: View) -> str:
     """Name the tests, the correction and the family."""
     if not view.family:
-        return "No comparison was planned."
+        return f"No comparison {'of these models ' if view.left_out else ''}was planned."
     tests = distinct(view.comparisons, "test")
     named = f"Test{'s' if len(tests) > 1 else ''}: {listed(tests)}, {sides(view)}" if tests else ""
     return f"{named or 'No test could be run'}, with {family(view)}."

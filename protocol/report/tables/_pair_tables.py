@@ -95,7 +95,8 @@ def summary(view: View) -> Table:
         "p": _p(view, "p"),
         **_decision(view),
     }
-    family = wording.counted(view.content.family_size if view.pooled else len(view.summary), "pair")
+    size = view.content.family_size if view.pooled else len(view.whole.summary)
+    family = wording.counted(size, "pair")
     caption = wording.sentences(
         _difference_meaning(view, view.scale, view.summary),
         "It is the mean over datasets; wins, ties and losses count datasets.",
@@ -128,14 +129,14 @@ def pooled(view: View) -> Table:
         _difference_meaning(view, view.scale, rows),
         "It is the mean over datasets, with the variances of their own tests pooled in a "
         f"{wording.sides(view)} t-test, adjusted with {wording.correction(view)} over a family of "
-        f"{wording.counted(len(rows), 'pair')}. The verdict speaks for the mean on these very "
-        "datasets, which one of them can carry, and not for others.",
+        f"{wording.counted(len(view.whole.summary), 'pair')}. The verdict speaks for the mean on "
+        "these very datasets, which one of them can carry, and not for others.",
     )
     return _pair_table("pooled", "Pooled over these datasets", caption, rows, fields)
 
 
 def ablation(view: View) -> Table:
-    """Return each planned pair as a step from `versus` to `model`, with both scores."""
+    """Return each step from `versus` to `model`, with both scores."""
     fields: Fields = {
         DATASET: shown(str, "dataset"),
         Column("Step", "name"): lambda row: f"{row['versus']} to {row['model']}",
@@ -152,7 +153,7 @@ def ablation(view: View) -> Table:
         _margin_meaning(view),
     )
     title = f"Ablation steps, {view.scale.label}"
-    return listing("ablation", title, caption, _by_dataset(view.comparisons), fields)
+    return listing("ablation", title, caption, _by_dataset(view.steps), fields)
 
 
 def replication(view: View) -> Table:

@@ -15,7 +15,7 @@ _NAMES: Fields = {DATASET: shown(str, "dataset"), MODEL: shown(str, "model")}
 _NOT_RUN = "not run"
 
 
-def scores(view: View, style: str) -> list[Table]:
+def scores(view: View, style: str, ranks: bool) -> list[Table]:
     """Return the tested metric, datasets by models, and a table of any further metrics."""
     columns = [Column(model) for model in view.models]
     rows = [
@@ -23,16 +23,19 @@ def scores(view: View, style: str) -> list[Table]:
         for dataset in view.datasets
     ]
     cells = [cell for row in rows for cell in row[1:]]
-    caption = wording.sentences(
+    foot, foot_meaning = _mean_ranks(view) if ranks else ([], "")
+    scored = wording.sentences(
         _cell_meaning(view, style),
         "Lower is better." if view.scale.lower_is_better else "",
         wording.seeding(view, "The score of {} random model is its mean over seeds."),
-        wording.scope(view),
-        wording.testing(view),
-        _unmarked_meaning(view),
-        "A mark in parentheses is exploratory." if any(cell.exploratory for cell in cells) else "",
-        wording.status(view),
+        foot_meaning,
     )
+    marks = wording.sentences(
+        _unmarked_meaning(view),
+        "A mark in parentheses is not confirmatory." * any(cell.exploratory for cell in cells),
+    )
+    tests = wording.testing(view)
+    caption = wording.sentences(scored, wording.scope(view), tests, marks, wording.status(view))
     within = wording.margin(view) and f" within {wording.margin(view)}"
     meanings = {
         mark: f"{relation} {view.reference}{within if mark == 'equivalent' else ''}"
@@ -44,13 +47,26 @@ def scores(view: View, style: str) -> list[Table]:
         f"Test {view.scale.label}",
         caption,
         [DATASET, *columns],
-        rows,
+        [*rows, *foot],
         legend={mark: meaning for mark, meaning in meanings.items() if mark in used},
         bold=_bold_meaning(view) if any(cell.bold for cell in cells) else "",
         states_status=True,
         matrix=True,
+        brief=wording.sentences(scored, tests, marks),
+        foot=len(foot),
     )
     return [table, _further_metrics(view, style)]
+
+
+def _mean_ranks(view: View) -> tuple[list[list[Cell]], str]:
+    ranks = records(view.content.ranks)
+    texts = {row["model"]: f"{row['mean_rank']:.2f}" for row in ranks}
+    over = wording.counted(ranks[0]["datasets"], "dataset")
+    complete = "" if ranks[0]["datasets"] == len(view.datasets) else " on which all have a score"
+    return (
+        [[Cell("Mean rank"), *(Cell(texts.get(model, MISSING)) for model in view.models)]],
+        f"Ranks are among all {len(ranks)} models, over the {over}{complete}; 1 is best.",
+    )
 
 
 def _further_metrics(view: View, style: str) -> Table:
@@ -93,17 +109,18 @@ def _marked(view: View, dataset: str, model: str, style: str) -> Cell:
     verdict = view.verdict(dataset, model, view.reference)
     mark = verdict if verdict in wording.RELATIONS else ""
     pair = view.comparison(dataset, model, view.reference) or {}
-    rivals = [other for other in view.models if other != model and (dataset, other) in view.cells]
+    rivals = [it for it in view.whole.models if it != model and (dataset, it) in view.cells]
     wins_all = all(view.verdict(dataset, model, each) == "better" for each in rivals)
     best = bool(rivals and view.cells.get((dataset, model), {}).get("among_best", wins_all))
     return replace(cell, mark=mark, exploratory=bool(mark) and view.is_exploratory(pair), bold=best)
 
 
 def _bold_meaning(view: View) -> str:
+    where = "on its dataset, shown or not" if view.left_out else "in its row"
     if "among_best" not in view.content.scores:  # tables that the first release stored
-        return "Bold: shown to be better than every other model in its row."
+        return f"Bold: shown to be better than every other model {where}."
     return (
-        f"Bold: among the best in its row, a set that holds the best model with {view.level} "
+        f"Bold: among the best {where}, a set that holds the best model with {view.level} "
         "confidence. It is outside the family, and no verdict."
     )
 
@@ -127,7 +144,7 @@ def _unmarked_meaning(view: View) -> str:
     everywhere = all(
         view.verdict(dataset, model, view.reference) not in (None, "failed")
         for (dataset, model), row in view.cells.items()
-        if model != view.reference and not failed(row)
+        if model in view.models and model != view.reference and not failed(row)
     )
     return (
         f"Marks come from the adjusted p; an unmarked score is inconclusive against "

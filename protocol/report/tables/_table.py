@@ -37,8 +37,9 @@ class Table:
     """The first `keys` columns name a row, and are repeated when the table is split.
 
     `legend` explains marks, and `bold` explains bold type. `states_status` is set when the
-    caption already gives the study's status. The columns of a `matrix` are models, so it loses
-    little by being split into panels.
+    caption already gives the study's status, and `brief` is the least that a caption must say. The
+    columns of a `matrix` are models, so it loses little by being split into panels. The last `foot`
+    rows sum up the others.
     """
 
     name: str
@@ -51,6 +52,11 @@ class Table:
     bold: str = ""
     states_status: bool = False
     matrix: bool = False
+    brief: str = ""
+    foot: int = 0
+
+    def briefly(self) -> "Table":
+        return replace(self, caption=self.brief, states_status=False) if self.brief else self
 
     def select(self, positions: Sequence[int]) -> "Table":
         """Return the table with these columns only."""

@@ -57,8 +57,8 @@ class TunedPlan:
 
 def freeze_round(
     folder: Folder, vault: Vault, plan: TunedPlan, workers: Workers, in_use: list[str] | None
-) -> None:
-    """Append the `freeze` entry, and say what its comparisons can detect."""
+) -> str | None:
+    """Append the `freeze` entry, and return in words what its comparisons can detect."""
     earlier, spent, cases = rounds_of(folder), efforts(folder), list(plan.choices)
     settings, cells = cases[0].data.settings, {}
     for case, choice in plan.choices.items():
@@ -118,9 +118,9 @@ def freeze_round(
             say(f'Warning about model "{choice.model}": {note.message}')
     say(f"Frozen, with a family of {size}.")
     if power is not None:
-        say(power_text(power, settings.tested.name))
-    elif size and not any(it.entrant.searched or it.data.sealed.entry.weighted for it in cases):
-        say(power_floor(cases[0].data, size))
+        return power_text(power, settings.tested.name)
+    plain = not any(it.entrant.searched or it.data.sealed.entry.weighted for it in cases)
+    return power_floor(cases[0].data, size) if size and plain else None
 
 
 def _cell_id(plan: PlanRecord, choice: Choice) -> str:

@@ -260,7 +260,9 @@ class Steps:
     def _freeze(self, workers: Workers, retry: bool, until: Stage) -> Round:
         tuned = self._tuned(workers, retry, until)
         with _showing(workers, "Forecasting power"):
-            freeze_round(self.folder, self.vault, tuned, workers, self.in_use)
+            forecast = freeze_round(self.folder, self.vault, tuned, workers, self.in_use)
+        if forecast and until != "opening":  # else it comes too late to act on
+            say(forecast)
         return rounds_of(self.folder)[-1]
 
     def _tuned(self, workers: Workers, retry: bool, until: Stage) -> TunedPlan:
