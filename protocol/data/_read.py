@@ -136,7 +136,7 @@ def read_dataset(
         raise InputError(" ".join([str(error), *causes])) from error.__cause__
     if entry is not None:
         dataset._citation = entry.citation
-        if roles.target == entry.target and test is None:
+        if roles.target in (None, entry.target) and test is None:
             dataset.notes = []  # its columns and labels are known to be as their donors meant
     return dataset
 

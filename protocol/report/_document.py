@@ -91,9 +91,8 @@ def _captioned(tables: list[Table], asked: Presentation) -> list[Table]:
     """Open the first table's caption with the user's words. What its cells mean still follows."""
     if not (tables and (words := (asked.caption or "").strip())):
         return tables
-    first = tables[0].briefly()
-    caption = wording.sentences(f"{first.title}.", first.caption)
-    return [replace(first, title=words, caption=caption), *tables[1:]]
+    first, stop = tables[0].briefly(), "" if words.endswith((".", "?", "!", ":")) else "."
+    return [replace(first, title=f"{words}{stop} {first.title}"), *tables[1:]]
 
 
 def _told(tables: list[Table], view: View) -> list[Table]:

@@ -55,7 +55,7 @@ def test_compare_spends_nothing_on_tests_that_cannot_reject():
     results = protocol.compare(table, correction="discrete-holm")
     pair = results.comparisons.iloc[0]
     assert (pair.p_adjusted, pair.p_bonferroni) == pytest.approx((2 / 2**7, 20 / 2**7))
-    assert "Bonf." in str(results)
+    assert "Bonf." in results._render("text")
 
 
 def test_four_datasets_can_give_a_pooled_verdict():

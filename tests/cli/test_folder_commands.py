@@ -76,8 +76,8 @@ def test_an_edited_prediction_is_found_and_never_served(protocol):
 def test_a_statistic_that_does_not_follow_from_the_predictions_is_found(protocol, monkeypatch):
     honest = _opening.compute_tables
 
-    def flattering(*arguments):
-        tables = honest(*arguments)
+    def flattering(*arguments, **keys):
+        tables = honest(*arguments, **keys)
         pairs = tables["frames"]["comparisons"]
         pairs["data"][0][pairs["columns"].index("p_adjusted")] /= 2
         return tables
@@ -112,7 +112,7 @@ def test_the_chain_can_be_checked_without_protocol(protocol):
     previous = ""
     for body, digest in execute("SELECT body, digest FROM entries ORDER BY position"):
         entry = json.loads(body)
-        assert (entry["previous"], entry["format_version"]) == (previous, 1)
+        assert (entry["previous"], entry["format_version"]) == (previous, 2)
         assert {"python", "scikit-learn"} <= set(entry["versions"])
         assert hashlib.sha256(body.encode()).hexdigest() == (previous := digest)
         if entry["event"] == "freeze":
@@ -262,3 +262,17 @@ def test_an_exported_record_holds_no_feature_value_and_no_group_id(protocol):
     assert pd.factorize(record.predictions.group)[0].tolist() == pd.factorize(groups)[0].tolist()
     assert len(record.trials) == 2 + 1 + 1 + 2
     assert "exported record" in protocol("reopen record --reason why", 2).stderr
+
+
+def test_opening_shows_a_first_screen_and_report_shapes_a_table(protocol):
+    first = protocol("run plan.toml")
+    assert "Better than chance" not in first.output and "four times" not in first.output
+    assert f"protocol report {STUDY}\n" in first.stderr
+    assert "Better than chance" in protocol("run plan.toml --format text").stdout
+    assert str(Results.load(STUDY)).startswith(first.stdout)
+    options = f"report {STUDY} --format latex --width page --caption Ours --label stump=depth=1"
+    table = protocol(f"{options} --models stump,mine").stdout
+    assert r"Dataset & depth=1 & mine \\" in table and "majority" not in table
+    assert protocol(f"{options} --models stump mine").stdout == table
+    assert protocol(f"{options} --models stump --models mine").stdout == table
+    assert "OLD=NEW" in protocol(f"report {STUDY} --label stump", 2).stderr

@@ -169,3 +169,7 @@ def test_a_placeholder_among_numbered_classes_is_no_class(read, mark):
 @pytest.mark.parametrize("labels", [["+", "-"], ["1", "-"], ["#METOO", "#news!"]])
 def test_a_sign_or_a_hashtag_is_a_class(read, labels):
     assert read(lines([["x", "y"], *enumerate(labels * 3)])).y.tolist() == labels * 3
+
+
+def test_bundled_labels_are_as_their_donors_meant():
+    assert read_dataset("vowel").notes == []

@@ -85,8 +85,9 @@ def test_the_other_tables_hold_their_numbers():
     assert first_row("parameters", 1)[-1] == "max_depth=8, C=0.03162"
     before = content.scores.iloc[1].estimate
     content = with_settings(content, compare=[["mine", "majority"]])
-    assert first_row("ablation")[1:4] == [
+    assert first_row("ablation")[:4] == [
         "majority to mine",
+        "sonar",
         f"{100 * before:.1f}",
         f"{100 * score.estimate:.1f}",
     ]

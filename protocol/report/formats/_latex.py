@@ -60,8 +60,7 @@ def _floats(table: Table, status: str, frame: Frame) -> Iterator[str]:
     title = latex_safe(table.title)
     legend = "; ".join(f"{MARKS[mark]}~{latex_safe(text)}" for mark, text in table.legend.items())
     words = sentences(table.bold, table.caption, "" if table.states_status else status)
-    stop = "" if table.title.endswith((".", "?", "!")) else "."
-    caption = sentences(title + stop, legend and f"{legend}.", latex_safe(words))
+    caption = sentences(f"{title}.", legend and f"{legend}.", latex_safe(words))
     plain = sentences(table.title, *table.legend.values(), words)
     setup = rf"\smallskip\centering{frame.type}\frenchspacing"
     begin, end = rf"\begin{{{frame.environment}}}", rf"\end{{{frame.environment}}}"

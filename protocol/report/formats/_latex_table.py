@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from protocol.report.formats._latex_escape import latex_safe, printed_words
@@ -101,7 +101,10 @@ def _fitted(table: Table, frame: Frame) -> list[Layout]:
         for headings, room in enumerate((frame.width, frame.width - _USUAL_GAP)[: table.keys])
     ]
     whole = [layout for layout in layouts if _gap(layout) >= _LEAST_GAP]
-    splits = [each.split() for each in (layouts if frame is COLUMN else layouts[:1])]
+    tight = [
+        replace(it, gap=_LEAST_GAP, room=frame.width - _LEAST_GAP * it.headings) for it in layouts
+    ]
+    splits = [each.split() for each in (tight if frame is COLUMN else layouts[:1])]
     fewest = min(splits, key=lambda parts: (any(_gap(it) < _LEAST_GAP for it in parts), len(parts)))
     return [part.with_room_for_titles(_width) for part in whole[:1] or fewest]
 

@@ -10,11 +10,11 @@ _MOST_UNGROUPED = 12
 _MOST_SHOWN = 3
 _MOST_NAMED = 4
 
-# Notes that tell how to read the results, or repeat the status. Any other asks for something.
+# Notes that tell how to read the results. Any other asks for something.
 _FOR_THE_RECORD = {
     *("reruns-limited", "these-datasets-only", "few-datasets", "few-disagreements", "few-groups"),
     *("low-power", "ordered-rows", "overlapping-folds", "within-margin", "false-discovery-rate"),
-    *("mean-against-ranks", "reopened", "rows-exported", "replication", "metric-added"),
+    *("mean-against-ranks", "rows-exported", "replication", "metric-added"),
     *("folds-not-needed", "inner-search", "seed-selected", "index-column", "lone-classes"),
     *("single-row-class", "class-not-in-test"),
 }
@@ -23,6 +23,7 @@ _URGENT = (
     *("biased-procedure", "target-copy", "model-failed", "failed-for-now", "method-corrected"),
     *("predicts-otherwise", "constants-changed", "unseen-label", "possible-groups", "id-column"),
     *("groups-on-both-sides", "test-without-groups", "same-data-twice", "unequal-budget"),
+    "reopened",  # it gives the reason for the status
 )
 
 

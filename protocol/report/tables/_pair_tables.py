@@ -1,7 +1,7 @@
 """Tables about pairs of models: comparisons, evidence, summary, ablation and replication."""
 
 from collections.abc import Callable, Sequence
-from itertools import cycle
+from itertools import chain, cycle
 from string import ascii_lowercase
 
 from protocol.report import _numbers as numbers
@@ -138,8 +138,8 @@ def pooled(view: View) -> Table:
 def ablation(view: View) -> Table:
     """Return each step from `versus` to `model`, with both scores."""
     fields: Fields = {
+        Column("Step", "name"): shown(str, "step"),
         DATASET: shown(str, "dataset"),
-        Column("Step", "name"): lambda row: f"{row['versus']} to {row['model']}",
         "Before": lambda row: view.scale.score(view.estimate(row["dataset"], row["versus"])),
         "After": lambda row: view.scale.score(view.estimate(row["dataset"], row["model"])),
         "Change": lambda row: _difference(view.scale, row),
@@ -153,7 +153,10 @@ def ablation(view: View) -> Table:
         _margin_meaning(view),
     )
     title = f"Ablation steps, {view.scale.label}"
-    return listing("ablation", title, caption, _by_dataset(view.steps), fields)
+    steps = grouped(
+        (it | {"step": f"{it['versus']} to {it['model']}"} for it in view.steps), "step"
+    )
+    return listing("ablation", title, caption, [*chain(*steps.values())], fields)
 
 
 def replication(view: View) -> Table:
