@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from protocol import Dataset, InputError
+from protocol import Dataset, InputError, read_dataset
 from tests.data.helpers import CLEAN, lines, notes
 
 
