@@ -7,15 +7,47 @@ __all__ = ["InputError", "ProtocolError", "SealedError"]
 
 
 class ProtocolError(Exception):
-    """The base of every error that `protocol` raises on purpose."""
+    """The base of every error that `protocol` raises on purpose.
+
+    Examples
+    --------
+    >>> import protocol
+    >>> try:
+    ...     protocol.read_dataset("sonnar")
+    ... except protocol.ProtocolError as error:
+    ...     print(type(error).__name__)
+    InputError
+    """
 
 
 class SealedError(ProtocolError):
-    """A step would break a rule of the seal, or the record is not as it was written."""
+    """A step would break a rule of the seal, or the record is not as it was written.
+
+    Examples
+    --------
+    >>> import protocol
+    >>> iris = protocol.read_dataset("iris")
+    >>> split = protocol.seal(iris.X, iris.y)
+    >>> try:
+    ...     split.X_test
+    ... except protocol.SealedError as error:
+    ...     print(str(error)[:17])
+    X_test is sealed.
+    """
 
 
 class InputError(ProtocolError, ValueError):
-    """The data, the plan or an argument cannot be used."""
+    """The data, the plan or an argument cannot be used.
+
+    Examples
+    --------
+    >>> import protocol
+    >>> try:
+    ...     protocol.Dataset([[1], [2], [3]], ["a", "b"])
+    ... except ValueError as error:
+    ...     print(type(error).__name__)
+    InputError
+    """
 
 
 def suggestion(name: object, known: Iterable[object]) -> str:

@@ -59,6 +59,23 @@ def run(
     ------
     InputError
         If the file is missing, is not valid Python or is no notebook, or an option is unusable.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from protocol import audit
+    >>> code = '''
+    ... import pandas as pd
+    ... from sklearn import linear_model, model_selection, preprocessing
+    ... rows = pd.read_csv("clinic.csv")
+    ... X = preprocessing.StandardScaler().fit_transform(rows.drop(columns="y"))
+    ... X1, X2, y1, y2 = model_selection.train_test_split(X, rows["y"])
+    ... print(linear_model.LogisticRegression().fit(X1, y1).score(X2, y2))
+    ... '''
+    >>> _ = Path("train.py").write_text(code)
+    >>> first = audit.run("train.py", static=True)["findings"][0]
+    >>> first["rule"], first["line"]
+    ('preprocessing-leak', 5)
     """
     if static:
         return audit_statically(path, args, groups, randomize_labels)

@@ -112,6 +112,13 @@ class Dataset:
         strings, and NaN is missing.
     notes : list
         Each guess and each oddity of the data, with a `code` and a `message`.
+
+    Examples
+    --------
+    >>> import protocol
+    >>> rows = [[1.2, 0], [0.4, 1], [3.1, 0], [2.2, 1]]
+    >>> protocol.Dataset(rows, ["ill", "well", "well", "ill"], "clinic", positive="ill").name
+    'clinic'
     """
 
     name: str

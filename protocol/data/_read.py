@@ -99,6 +99,12 @@ def read_dataset(
     ------
     InputError
         If the source cannot be read, or only by a guess that may well be wrong.
+
+    Examples
+    --------
+    >>> import protocol
+    >>> protocol.read_dataset("sonar").X.shape
+    (208, 60)
     """
     roles = Roles(
         None if target is None else str(target),

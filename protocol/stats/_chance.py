@@ -34,6 +34,12 @@ def chance_test(confusion: ArrayLike, permutations: int = 9999, seed: int = 0) -
 
     `confusion` is true x predicted. Two classes get the exact (hypergeometric) p-value, and more
     get `permutations` random tables with the same margins. The statistic is the accuracy.
+
+    Examples
+    --------
+    >>> from protocol import stats
+    >>> round(stats.chance_test([[8, 2], [1, 9]]).pvalue, 4)
+    0.0027
     """
     table = check.counts("confusion", confusion, 1, 1).astype(np.int64)
     if table.shape[0] != table.shape[1] or not table.any():

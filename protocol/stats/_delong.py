@@ -17,6 +17,12 @@ def auc_interval(y: ArrayLike, score: ArrayLike, alpha: float = 0.05) -> Interva
     """Give DeLong's interval for an AUC. `y` is 1 for a positive row and 0 for a negative one.
 
     Like every normal interval, it is too narrow near 1 and with few rows of one class.
+
+    Examples
+    --------
+    >>> from protocol import stats
+    >>> stats.auc_interval([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]).estimate
+    0.75
     """
     positive = _positives(y)
     result = _mean(positive, _placements(positive, "score", score)).test(alpha=alpha)
@@ -24,7 +30,15 @@ def auc_interval(y: ArrayLike, score: ArrayLike, alpha: float = 0.05) -> Interva
 
 
 def delong(y: ArrayLike, score_a: ArrayLike, score_b: ArrayLike, alpha: float = 0.05) -> Difference:
-    """Test the AUC of `score_a` less that of `score_b` on the same independent rows."""
+    """Test the AUC of `score_a` less that of `score_b` on the same independent rows.
+
+    Examples
+    --------
+    >>> from protocol import stats
+    >>> y = [0, 0, 0, 1, 1, 1]
+    >>> round(stats.delong(y, [1, 2, 4, 3, 5, 6], [1, 5, 4, 3, 2, 6]).estimate, 3)
+    0.333
+    """
     positive = _positives(y)
     gaps = _placements(positive, "score_a", score_a) - _placements(positive, "score_b", score_b)
     return _mean(positive, gaps).test(alpha=alpha)

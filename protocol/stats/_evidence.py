@@ -41,6 +41,12 @@ def bayes_factor(wins: float, losses: float, prior: float = 1.0) -> Evidence:
     """Weigh a win rate from Beta(`prior`, `prior`) against one of ½, on independent disagreements.
 
     A larger `prior` expects a smaller difference.
+
+    Examples
+    --------
+    >>> from protocol import stats
+    >>> round(stats.bayes_factor(wins=15, losses=5).prob_better, 3)
+    0.987
     """
     wins, losses = check.number("wins", wins, low=0), check.number("losses", losses, low=0)
     prior = check.inside("prior", prior, math.inf)
@@ -52,7 +58,14 @@ def bayes_factor(wins: float, losses: float, prior: float = 1.0) -> Evidence:
 
 
 def posterior_probabilities(priors: ArrayLike, log_evidence: ArrayLike) -> Floats:
-    """Give each hypothesis its prior times its evidence, normalised to a sum of 1."""
+    """Give each hypothesis its prior times its evidence, normalised to a sum of 1.
+
+    Examples
+    --------
+    >>> from protocol import stats
+    >>> stats.posterior_probabilities([0.9, 0.1], log_evidence=[0, 2.2]).round(2).tolist()
+    [0.5, 0.5]
+    """
     weights, logs = check.array("priors", priors, 1), check.array("log_evidence", log_evidence, 1)
     check.same_length(priors=len(weights), log_evidence=len(logs))
     if (weights < 0).any() or not weights.any():
@@ -65,6 +78,12 @@ def calibrate_p(pvalue: float, prior_null: float = 0.5) -> Calibration:
 
     The first bound is -e·p·ln(p). The second holds over all priors that are symmetric about
     the null, for a normal statistic.
+
+    Examples
+    --------
+    >>> from protocol import stats
+    >>> round(stats.calibrate_p(0.05).posterior_null_min, 3)
+    0.289
     """
     pvalue = check.inside("pvalue", check.number("pvalue", pvalue, 0, 1), math.inf)
     prior_null = check.number("prior_null", prior_null, 0, 1)
@@ -86,6 +105,12 @@ def hansen_odds(pvalue: float, null_odds: float = 1.0) -> float:
     """Update the odds on the null by Hansen's rough rule, odds × 2p.
 
     It is more generous to a finding than any two-sided bound; prefer `calibrate_p`.
+
+    Examples
+    --------
+    >>> from protocol import stats
+    >>> stats.hansen_odds(0.05, null_odds=10)
+    1.0
     """
     pvalue = check.inside("pvalue", check.number("pvalue", pvalue, 0, 1), math.inf)
     return check.inside("null_odds", null_odds, math.inf) * 2 * pvalue

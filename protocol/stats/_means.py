@@ -87,6 +87,12 @@ def paired_t(
     """Test the mean of x - y over independent pairs. For folds, use `corrected_t`.
 
     When all differences are equal, t is undefined and the p-value is the sign test's.
+
+    Examples
+    --------
+    >>> from protocol import stats
+    >>> round(stats.paired_t([91, 88, 95, 84], [89, 87, 91, 83]).pvalue, 3)
+    0.066
     """
     first, second = check.array("x", x, 2), check.array("y", y, 2)
     check.same_length(x=len(first), y=len(second))
@@ -96,7 +102,14 @@ def paired_t(
 def welch_t(
     x: ArrayLike, y: ArrayLike, alternative: Alternative = "two-sided", alpha: float = 0.05
 ) -> Difference:
-    """Test the difference of the means of two independent samples, whatever their variances."""
+    """Test the difference of the means of two independent samples, whatever their variances.
+
+    Examples
+    --------
+    >>> from protocol import stats
+    >>> round(stats.welch_t([91, 88, 95, 84], [80, 83, 81]).pvalue, 3)
+    0.033
+    """
     first, second = check.array("x", x, 2), check.array("y", y, 2)
     return difference_of_means(first, second).test(alternative, alpha)
 
@@ -112,6 +125,13 @@ def corrected_t(
 
     `n_train` and `n_test` are the rows of one split. The variance of the mean is multiplied by
     1 + splits · n_test / n_train, so that more repeats cannot drive it to zero.
+
+    Examples
+    --------
+    >>> from protocol import stats
+    >>> by_fold = [0.02, 0.04, 0.01, 0.03, 0.05]
+    >>> round(stats.corrected_t(by_fold, n_train=80, n_test=20).pvalue, 3)
+    0.047
     """
     values = check.array("differences", differences, 2)
     overlap = check.inside("n_test", n_test, math.inf) / check.inside("n_train", n_train, math.inf)
@@ -119,7 +139,14 @@ def corrected_t(
 
 
 def anova(groups: Iterable[ArrayLike]) -> TestResult:
-    """Test whether independent samples of equal variance have one mean (one-way F)."""
+    """Test whether independent samples of equal variance have one mean (one-way F).
+
+    Examples
+    --------
+    >>> from protocol import stats
+    >>> round(stats.anova([[81, 83, 82], [85, 86, 87], [80, 82, 81]]).statistic, 1)
+    21.0
+    """
     listed = groups if isinstance(groups, Iterable) else []
     samples = [check.array("Each of groups", group, 1) for group in listed]
     if len(samples) < 2 or all(len(sample) == 1 for sample in samples):

@@ -32,6 +32,12 @@ def adjust(
     "bonferroni" and "holm" bound the chance of any false finding under any dependence, and
     "sidak" under independence. "bh" bounds only the expected share of false findings.
     "discrete-holm" is "holm" here, since p-values alone do not say which others a test can reach.
+
+    Examples
+    --------
+    >>> from protocol import stats
+    >>> stats.adjust([0.01, 0.04], "holm", family_size=3).round(2).tolist()
+    [0.03, 0.08]
     """
     values = check.array("pvalues", pvalues, 0)
     if ((values < 0) | (values > 1)).any():
@@ -74,7 +80,14 @@ def discrete_holm(pvalues: Floats, reachable: Sequence[Floats | None], family_si
 
 
 def multiplicity(alpha: float, tests: int) -> Multiplicity:
-    """Work out the false findings to expect from `tests` tests of true nulls at level `alpha`."""
+    """Work out the false findings to expect from `tests` tests of true nulls at level `alpha`.
+
+    Examples
+    --------
+    >>> from protocol import stats
+    >>> round(stats.multiplicity(alpha=0.05, tests=154).fwer_independent, 4)
+    0.9996
+    """
     alpha, tests = check.inside("alpha", alpha), check.count("tests", tests, low=1)
     return Multiplicity(
         expected_false_positives=alpha * tests,

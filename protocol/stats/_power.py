@@ -25,6 +25,12 @@ def paired_power(
 
     `difference` is the true difference of the accuracies, and `disagreement` the share of rows
     that just one of the two models gets right.
+
+    Examples
+    --------
+    >>> from protocol import stats
+    >>> round(stats.paired_power(difference=0.02, disagreement=0.1, n=1000), 2)
+    0.48
     """
     disagreement = check.number("disagreement", disagreement, 0, 1)
     difference = check.number("difference", difference, -disagreement, disagreement)
@@ -56,7 +62,14 @@ def paired_sample_size(
     alpha: float = 0.05,
     alternative: Alternative = "two-sided",
 ) -> int:
-    """Give the number of test rows at which `paired_power` reaches `power`."""
+    """Give the number of test rows at which `paired_power` reaches `power`.
+
+    Examples
+    --------
+    >>> from protocol import stats
+    >>> stats.paired_sample_size(difference=0.05, disagreement=0.1)
+    337
+    """
     power = check.inside("power", power)
 
     def enough(n: int) -> bool:
@@ -85,6 +98,12 @@ def detectable_difference(
 
     Models disagree at least as often as they differ, so an answer above `disagreement` means
     that models which disagree so seldom cannot be told apart on `n` rows.
+
+    Examples
+    --------
+    >>> from protocol import stats
+    >>> round(stats.detectable_difference(disagreement=0.1, n=1000), 3)
+    0.029
     """
     power = check.inside("power", power)
     disagreement = check.number("disagreement", disagreement, 0, 1)

@@ -21,6 +21,13 @@ def accuracy_interval(
     """Give the 1 - `alpha` interval of an accuracy, from `n` independent rows.
 
     "wald-t" is the textbook p ± t·SE. It covers far too seldom near 0 and 1.
+
+    Examples
+    --------
+    >>> from protocol import stats
+    >>> found = stats.accuracy_interval(correct=90, n=100)
+    >>> round(found.low, 3), round(found.high, 3)
+    (0.826, 0.945)
     """
     n = check.count("n", n, low=1)
     correct = check.count("correct", correct, high=n)
@@ -57,7 +64,14 @@ def reachable_p(disagreements: int, alternative: Alternative) -> Floats:
 
 
 def sign_test(wins: int, losses: int, alternative: Alternative = "two-sided") -> TestResult:
-    """Test whether wins and losses are equally likely; ties are left out."""
+    """Test whether wins and losses are equally likely; ties are left out.
+
+    Examples
+    --------
+    >>> from protocol import stats
+    >>> round(stats.sign_test(wins=9, losses=1).pvalue, 4)
+    0.0215
+    """
     wins, losses = check.count("wins", wins), check.count("losses", losses)
     check.known_alternative(alternative)
     greater = special.betainc(wins, losses + 1, 0.5) if wins else 1.0
@@ -72,6 +86,12 @@ def mcnemar(wins: int, losses: int, method: McNemarMethod = "exact") -> TestResu
 
     `wins` counts the rows that only the first got right, and `losses` those that only the second
     did. No disagreement gives p = 1. `sign_test` is the one-sided exact test.
+
+    Examples
+    --------
+    >>> from protocol import stats
+    >>> round(stats.mcnemar(wins=15, losses=5).pvalue, 4)
+    0.0414
     """
     check.choice("method", method, get_args(McNemarMethod))
     exact = sign_test(wins, losses)
@@ -90,7 +110,15 @@ def mcnemar(wins: int, losses: int, method: McNemarMethod = "exact") -> TestResu
 
 
 def difference_interval(wins: int, losses: int, n: int, alpha: float = 0.05) -> Interval:
-    """Give Tango's score interval for the difference of two accuracies on the same `n` rows."""
+    """Give Tango's score interval for the difference of two accuracies on the same `n` rows.
+
+    Examples
+    --------
+    >>> from protocol import stats
+    >>> found = stats.difference_interval(wins=15, losses=5, n=200)
+    >>> round(found.low, 3), round(found.high, 3)
+    (0.007, 0.099)
+    """
     wins, losses, n = _paired_counts(wins, losses, n)
     z = -special.ndtri(check.inside("alpha", alpha) / 2)
     return Interval(
@@ -104,6 +132,12 @@ def equivalence(
     """Test that two accuracies differ by less than `margin`: two one-sided Tango tests.
 
     `continuity` takes half a row off the evidence, which holds the error rate on few rows.
+
+    Examples
+    --------
+    >>> from protocol import stats
+    >>> round(stats.equivalence(wins=12, losses=10, n=1000, margin=0.015).pvalue, 3)
+    0.007
     """
     wins, losses, n = _paired_counts(wins, losses, n)
     margin = check.inside("margin", margin)

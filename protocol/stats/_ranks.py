@@ -30,6 +30,12 @@ def wilcoxon(differences: ArrayLike, alternative: Alternative = "two-sided") -> 
 
     The statistic is the sum of the ranks of the positive differences less that of the negative.
     Differences that agree but for rounding are ties, and with ties the p-value is exact.
+
+    Examples
+    --------
+    >>> from protocol import stats
+    >>> stats.wilcoxon([0.02, 0.05, 0.01, 0.03, 0.04, 0.06]).pvalue
+    0.03125
     """
     values = check.array("differences", differences, 1)
     check.known_alternative(alternative)
@@ -68,7 +74,15 @@ def signed_rank(values: Floats, alternative: Alternative, exact_ties: bool = Tru
 
 
 def friedman(scores: ArrayLike, alpha: float = 0.05) -> Ranking:
-    """Test whether models rank alike, from datasets x models scores where higher is better."""
+    """Test whether models rank alike, from datasets x models scores where higher is better.
+
+    Examples
+    --------
+    >>> from protocol import stats
+    >>> scores = [[0.9, 0.8, 0.7], [0.8, 0.9, 0.6], [0.9, 0.7, 0.6], [0.7, 0.6, 0.5]]
+    >>> list(stats.friedman(scores).mean_ranks)
+    [1.25, 1.75, 3.0]
+    """
     table = check.array("scores", scores, 2, 2)
     n, k = table.shape
     ranks = stats.rankdata(-table, axis=1)
@@ -85,7 +99,14 @@ def _studentized_range(alpha: float, models: int) -> float:
 
 
 def cochran_q(correct: ArrayLike) -> TestResult:
-    """Test whether fitted models have one accuracy, from independent rows x models of 0 and 1."""
+    """Test whether fitted models have one accuracy, from independent rows x models of 0 and 1.
+
+    Examples
+    --------
+    >>> from protocol import stats
+    >>> round(stats.cochran_q([[1, 1, 0], [1, 0, 0], [1, 1, 1], [1, 0, 0]]).statistic, 2)
+    4.67
+    """
     return _rank_test(check.flags("correct", correct, 1, 2))
 
 

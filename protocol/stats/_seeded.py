@@ -131,6 +131,13 @@ def seeded_difference(
 
     Rows are independent and in the same order; the numbers of seeds may differ. This is the
     plain t, which rejects too often when disagreements are few. Studies add a guard to it.
+
+    Examples
+    --------
+    >>> from protocol import stats
+    >>> a, b = [[1, 1, 1, 0], [1, 1, 0, 1]], [[1, 0, 0, 0], [0, 1, 0, 1]]
+    >>> stats.seeded_difference(a, b).estimate
+    0.375
     """
     a, b = check.flags("correct_a", correct_a, 1, 2), check.flags("correct_b", correct_b, 1, 2)
     check.same_length(correct_a=a.shape[1], correct_b=b.shape[1])
@@ -150,6 +157,12 @@ def grouped_difference(
 
     Each argument has one entry for each independent group. This is the plain t, which rejects
     too often when disagreements are few. Studies add a guard to it.
+
+    Examples
+    --------
+    >>> from protocol import stats
+    >>> round(stats.grouped_difference([3, 1, 4], [1, 1, 0], n=[20, 20, 20]).estimate, 3)
+    0.1
     """
     won, lost = check.counts("wins", wins, 2), check.counts("losses", losses, 2)
     sizes = check.counts("n", n, 2)

@@ -74,6 +74,14 @@ def compare(
     -------
     Results
         With the status "external", since no seal vouches for them.
+
+    Examples
+    --------
+    >>> import protocol
+    >>> results = protocol.compare({"y_true": [0, 1] * 20, "a": [0, 1] * 20, "b": [0] * 40})
+    >>> results.comparisons[["model", "versus", "difference", "verdict"]]
+      model versus  difference verdict
+    0     a      b         0.5  better
     """
     keys = {"alpha": alpha, "correction": correction, "alternative": alternative, "margin": margin}
     keys |= {"metric": "accuracy" if metric is None else metric, "prior_odds": prior_odds}

@@ -52,6 +52,15 @@ class Results:
         The number of comparisons that the p-values are adjusted for.
     earlier_openings : int
         How often this data was opened before, under other receipts and outside this study.
+
+    Examples
+    --------
+    >>> import protocol
+    >>> results = protocol.compare({"y_true": [0, 1] * 20, "a": [0, 1] * 20, "b": [0] * 40})
+    >>> results.scores[["model", "estimate", "low", "high"]].round(2)
+      model  estimate   low  high
+    0     a       1.0  0.91  1.00
+    1     b       0.5  0.35  0.65
     """
 
     _folder: str | None = None  # where `protocol report` finds them
@@ -70,17 +79,44 @@ class Results:
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        """Every prediction, by dataset, model, seed and the row's position in its source."""
+        """Every prediction, by dataset, model, seed and the row's position in its source.
+
+        Examples
+        --------
+        >>> import protocol
+        >>> results = protocol.compare({"y_true": [0, 1] * 20, "a": [0, 1] * 20, "b": [0] * 40})
+        >>> results.predictions.groupby("model").y_pred.sum().to_dict()
+        {'a': 20, 'b': 0}
+        """
         return self._read_predictions()
 
     @cached_property
     def trials(self) -> pd.DataFrame:
-        """Every search trial: parameters, fold scores, seconds and error."""
+        """Every search trial: parameters, fold scores, seconds and error.
+
+        Examples
+        --------
+        >>> import protocol
+        >>> study = protocol.Study("runs/iris", ["iris"], budget=2, permutations=0)
+        >>> study.add_baselines("knn", "majority")
+        >>> study.run().trials.query("model == 'knn'").trial.tolist()
+        [1, 2]
+        """
         return pd.DataFrame(self._content.trials(), columns=TRIAL_COLUMNS)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Read the latest results of the study in a folder. No code of the study is run."""
+        """Read the latest results of the study in a folder. No code of the study is run.
+
+        Examples
+        --------
+        >>> import protocol
+        >>> study = protocol.Study("runs/iris", ["iris"], budget=2, permutations=0)
+        >>> study.add_baselines("knn", "majority")
+        >>> results = study.run()
+        >>> protocol.Results.load("runs/iris").status
+        'confirmatory'
+        """
         return cls._from_folder(Folder.existing(path))
 
     @classmethod
@@ -128,6 +164,12 @@ class Results:
             In LaTeX, fit one column of a two-column paper, or span its page.
         ranks : bool
             Add a row of mean ranks to the scores.
+
+        Examples
+        --------
+        >>> import protocol
+        >>> results = protocol.compare({"y_true": [0, 1] * 20, "a": [0, 1] * 20, "b": [0] * 40})
+        >>> results.save("table.tex", labels={"a": "Ours"}, width="column")
         """
         asked = Presentation(style, models, labels or {}, caption, width, ranks)
         write_file(Path(path), self._render(format_for(path), table=table, asked=asked))
@@ -141,6 +183,12 @@ class Results:
             One of "differences", "seeds", "shuffled-labels", "validation", "trials", "fit-times",
             "ranks", "confusion", "roc", "calibration" and "timeline". A large study goes on in
             "differences-2" and so on.
+
+        Examples
+        --------
+        >>> import protocol
+        >>> results = protocol.compare({"y_true": [0, 1] * 20, "a": [0, 1] * 20, "b": [0] * 40})
+        >>> results.plot("differences").savefig("differences.pdf")
         """
         return figure(self._content, name)
 

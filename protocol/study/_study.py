@@ -42,6 +42,15 @@ class Study:
         the environment variable `PROTOCOL_PASSPHRASE`.
     **settings
         The `[study]` keys of a plan, such as `seed`, `budget`, `metric` and `design`.
+
+    Examples
+    --------
+    >>> import protocol
+    >>> study = protocol.Study("runs/iris", ["iris"], budget=2, permutations=0)
+    >>> study.add_baselines("knn", "majority")
+    >>> study.run().comparisons[["model", "versus", "verdict"]]
+      model    versus verdict
+    0   knn  majority  better
     """
 
     def __init__(
@@ -93,6 +102,15 @@ class Study:
         eval_set : float, optional
             The share of each training part to hold out for early stopping, by groups or order
             where the data has them. It is preprocessed like new rows.
+
+        Examples
+        --------
+        >>> from sklearn.svm import SVC
+        >>> import protocol
+        >>> study = protocol.Study("runs/iris", ["iris"], budget=2, permutations=0)
+        >>> study.add("mine", SVC(), {"C": [1, 10]})
+        >>> study
+        Study('runs/iris', datasets=['iris'], models=['mine'])
         """
         steps = self._steps
         model = Model(name, estimator, space, preprocess, eval_set=eval_set)
@@ -101,7 +119,16 @@ class Study:
         steps.entrants[name] = Estimator(name, copy)
 
     def add_baselines(self, *names: str) -> None:
-        """Add baselines by name, or all nine."""
+        """Add baselines by name, or all nine.
+
+        Examples
+        --------
+        >>> import protocol
+        >>> study = protocol.Study("runs/iris", ["iris"], budget=2, permutations=0)
+        >>> study.add_baselines("knn", "majority")
+        >>> study
+        Study('runs/iris', datasets=['iris'], models=['knn', 'majority'])
+        """
         wanted = [
             each for name in names for each in (name if isinstance(name, list | tuple) else [name])
         ]
@@ -115,6 +142,16 @@ class Study:
         It prints those scores as one table, with what the last edit changed.
         Call it as often as you like: finished trials are reused, and every trial is counted.
         `n_jobs=-1` uses all cores; later steps keep the last number given.
+
+        Examples
+        --------
+        >>> import protocol
+        >>> study = protocol.Study("runs/iris", ["iris"], budget=2, permutations=0)
+        >>> study.add_baselines("knn", "majority")
+        >>> study.tune()[["model", "status"]]
+              model status
+        0       knn     ok
+        1  majority     ok
         """
         found = self._using(n_jobs).tune()
         say(validation_report(found).rstrip())
@@ -127,15 +164,43 @@ class Study:
 
         Its scores are from validation folds. `version` counts the edits of a model's estimator,
         and `current` is false for one that was replaced. A new space is no new version.
+
+        Examples
+        --------
+        >>> import protocol
+        >>> study = protocol.Study("runs/iris", ["iris"], budget=2, permutations=0)
+        >>> study.add_baselines("knn", "majority")
+        >>> scores = study.tune()
+        >>> study.trials.groupby("model").size().to_dict()
+        {'knn': 2, 'majority': 1}
         """
         return self._steps.trials()
 
     def freeze(self, n_jobs: int | None = None) -> str:
-        """Fix the models, their parameters and the comparisons, and return the receipt."""
+        """Fix the models, their parameters and the comparisons, and return the receipt.
+
+        Examples
+        --------
+        >>> import protocol
+        >>> study = protocol.Study("runs/iris", ["iris"], budget=2, permutations=0)
+        >>> study.add_baselines("knn", "majority")
+        >>> receipt = study.freeze()  # publish it before the look
+        >>> len(receipt)
+        64
+        """
         return self._using(n_jobs).freeze()
 
     def unseal(self, n_jobs: int | None = None, *, passphrase: str | None = None) -> Results:
-        """Freeze the plan, then open the test sets once and score all models together."""
+        """Freeze the plan, then open the test sets once and score all models together.
+
+        Examples
+        --------
+        >>> import protocol
+        >>> study = protocol.Study("runs/iris", ["iris"], budget=2, permutations=0)
+        >>> study.add_baselines("knn", "majority")
+        >>> study.unseal().status
+        'confirmatory'
+        """
         steps = self._using(n_jobs)
         if passphrase is not None:
             vault = Vault(steps.folder, passphrase)
@@ -144,11 +209,32 @@ class Study:
         return steps.unseal()
 
     def run(self, n_jobs: int | None = None) -> Results:
-        """Tune, then unseal."""
+        """Tune, then unseal.
+
+        Examples
+        --------
+        >>> import protocol
+        >>> study = protocol.Study("runs/iris", ["iris"], budget=2, permutations=0)
+        >>> study.add_baselines("knn", "majority")
+        >>> study.run().family_size
+        1
+        """
         return self._using(n_jobs).unseal(retry=True)
 
     def reopen(self, reason: str) -> None:
-        """Start another round. The study is exploratory from then on, and its family grows."""
+        """Start another round. The study is exploratory from then on, and its family grows.
+
+        Examples
+        --------
+        >>> import protocol
+        >>> study = protocol.Study("runs/iris", ["iris"], budget=2, permutations=0)
+        >>> study.add_baselines("knn", "majority")
+        >>> results = study.run()
+        >>> study.reopen("A reviewer asked for a stump")
+        >>> study.add_baselines("stump")
+        >>> study.run().comparisons.status.tolist()
+        ['confirmatory', 'exploratory']
+        """
         self._steps.reached = reopen(self._steps.folder, reason)
 
     def model(self, name: str, dataset: str | None = None, *, rows: str = "dev") -> Any:
@@ -156,6 +242,16 @@ class Study:
 
         It is fitted on the development rows, and so gives the stored predictions. After opening,
         `rows="all"` fits it on every row.
+
+        Examples
+        --------
+        >>> import protocol
+        >>> study = protocol.Study("runs/iris", ["iris"], budget=2, permutations=0)
+        >>> study.add_baselines("knn", "majority")
+        >>> results = study.run()
+        >>> model = study.model("knn", rows="all")
+        >>> model.predict(protocol.read_dataset("iris").X[:1]).tolist()
+        ['setosa']
         """
         if rows not in ("dev", "all"):
             raise InputError(f'rows must be "dev" or "all", not {rows!r}.')
