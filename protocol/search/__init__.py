@@ -15,7 +15,7 @@ from protocol.search._spaces import candidates, most_candidates, on_edge, space_
 from protocol.search._task import Result, error_text, is_passing
 from protocol.search._traits import is_known_to_repeat, library_notes, takes_weights, uses_seed
 from protocol.search._trial_spaces import Proposal, check_optuna, replay
-from protocol.search._trials import Search, Strategy, Trial, best, family, full, run_searches
+from protocol.search._trials import Search, Strategy, Trial, best, full, run_searches
 from protocol.search.execution._jobs import Job, make_fold
 from protocol.search.execution._packing import Packer
 from protocol.search.execution._row_files import parked
@@ -25,7 +25,7 @@ from protocol.search.libraries._library import keywords_of
 from protocol.search.libraries._parts import cloned, final_step
 from protocol.search.sharing._tokens import token
 from protocol.search.strategies._inner import Size, inner_trials
-from protocol.search.strategies._race import Race, enough_folds
+from protocol.search.strategies._race import Race, enough_folds, raced_trials, shared_fits
 from protocol.search.strategies._tpe import Tpe, as_function, has_choice
 
 __all__ = [
@@ -62,7 +62,6 @@ __all__ = [
     "full",
     "examined",
     "final_step",
-    "family",
     "fitted_model",
     "has_choice",
     "inner_trials",
@@ -76,6 +75,7 @@ __all__ = [
     "most_candidates",
     "on_edge",
     "parked",
+    "raced_trials",
     "replay",
     "run_fits",
     "run_searches",
@@ -84,6 +84,7 @@ __all__ = [
     "scorer_name",
     "served",
     "seed_parameters",
+    "shared_fits",
     "space_text",
     "takes_weights",
     "token",

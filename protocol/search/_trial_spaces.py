@@ -77,11 +77,16 @@ def propose(space: TrialSpace, trial: Any) -> Proposal | None:
             f"as {_EXAMPLE} does; the study fits and scores them."
         )
     given = trial.distributions
-    draws = {
-        name: int(given[name].to_internal_repr(value)) if hasattr(given[name], "choices") else value
-        for name, value in trial.params.items()
-    }
+    draws = {name: _drawn(given[name], value) for name, value in trial.params.items()}
     return Proposal(dict(params), draws, given)
+
+
+def _drawn(distribution: Any, value: Any) -> Any:
+    """Return a number, or a choice's position. Optuna's own takes 1, 1.0 and True for the same."""
+    if not hasattr(distribution, "choices"):
+        return value
+    same = (at for at, each in enumerate(distribution.choices) if token(each) == token(value))
+    return next(same, int(distribution.to_internal_repr(value)))
 
 
 def survey(space: TrialSpace) -> list[Proposal]:

@@ -14,6 +14,7 @@ import numpy as np
 
 from protocol.core._random import Purpose, random_stream
 from protocol.core._rows import Index, Sample
+from protocol.search._model import Model, Params
 from protocol.search._trials import Round, Scores, Search, family
 
 Pair = tuple[Index, Index]
@@ -33,8 +34,8 @@ class Race:
     seed: int
 
     def __call__(self, search: Search, scores: Scores) -> Iterator[Round]:
-        folds, running = dict(enumerate(search.folds)), _shared_fits(search)
-        heats = self._heats(search)
+        folds, heats = dict(enumerate(search.folds)), self._heats(search)
+        running = shared_fits(search.model, search.candidates)
         dropped: list[list[list[int]]] = []
         for number, heat in enumerate(heats):
             if len(running) < 2:
@@ -50,7 +51,8 @@ class Race:
 
     def uses_parts(self, search: Search) -> bool:
         """Tell whether the first heat of a search trains on a part of the rows."""
-        return min(self._heats(search)[0]) < 0 and len(_shared_fits(search)) > 1
+        several = len(shared_fits(search.model, search.candidates)) > 1
+        return several and min(self._heats(search)[0]) < 0
 
     def _heats(self, search: Search) -> list[Mapping[int, Pair]]:
         """Return the folds that judge each heat: parts of the rows, or the first whole folds."""
@@ -82,10 +84,18 @@ def enough_folds(dev: Sample, folds: Sequence[Pair]) -> int:
     return len(folds)
 
 
-def _shared_fits(search: Search) -> list[list[int]]:
+def raced_trials(model: Model, candidates: Sequence[Params], folds: int) -> int:
+    """Return about how many trials a race takes on whole folds."""
+    fits, every = shared_fits(model, candidates), dict.fromkeys(range(folds))
+    heats = [dict.fromkeys(range(count)) for count in range(1, min(_HEATS, folds) + 1)]
+    return len(candidates) + _trials_after(fits, heats, every)[0]
+
+
+def shared_fits(model: Model, candidates: Sequence[Params]) -> list[list[int]]:
+    """Group the positions of the candidates by the fit that can answer them."""
     fits: dict[Hashable, list[int]] = {}
-    for candidate, params in enumerate(search.candidates):
-        fits.setdefault(family(search.model, params) or candidate, []).append(candidate)
+    for candidate, params in enumerate(candidates):
+        fits.setdefault(family(model, params) or candidate, []).append(candidate)
     return list(fits.values())
 
 
@@ -115,7 +125,7 @@ def _halved(
 
 
 def _trials_after(
-    fits: list[list[int]], heats: list[Mapping[int, Pair]], folds: Mapping[int, Pair]
+    fits: list[list[int]], heats: Sequence[Mapping[int, object]], folds: Mapping[int, object]
 ) -> tuple[int, float]:
     """Count the trials that follow the first of some heats, if the first fits win them all.
 

@@ -18,10 +18,11 @@ from protocol.search import (
     candidates,
     has_choice,
     most_candidates,
+    raced_trials,
     replay,
     space_text,
+    token,
 )
-from protocol.search.sharing._tokens import token
 from protocol.study.identity._identity import Identity, identify
 from protocol.study.identity._reader import describe
 from protocol.study.plan._entrants import Entrant
@@ -87,6 +88,15 @@ class Case:
         """A bound on the candidates of one search."""
         assert self.model
         return int(most_candidates(self.model.space, self.data.settings.budget))
+
+    @property
+    def expected_trials(self) -> int:
+        """About how many trials one search takes, over its folds."""
+        assert self.model
+        folds = self.data.settings.folds
+        if self.strategy == "race":
+            return raced_trials(self.model, list(self.candidates.values()), folds)
+        return self.most_candidates * folds
 
     @cached_property
     def candidates(self) -> dict[str, Params]:

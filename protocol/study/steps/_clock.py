@@ -11,7 +11,7 @@ from joblib import cpu_count
 
 from protocol.report._progress import Expectation, expectation_text, say
 from protocol.sealing import Folder
-from protocol.search import Job, Result, Workers, family, uses_seed
+from protocol.search import Job, Result, Workers, shared_fits, uses_seed
 from protocol.study.plan._cases import Case
 
 Stage = Literal["tuning", "shuffles", "opening"]
@@ -195,8 +195,7 @@ def _training_rows(case: Case) -> int:
 
 def _shared_fits(case: Case) -> int:
     assert case.model
-    families = (family(case.model, params) for params in case.candidates.values())
-    return len({each or place for place, each in enumerate(families)})
+    return len(shared_fits(case.model, list(case.candidates.values())))
 
 
 def _alone(case: Case) -> float:

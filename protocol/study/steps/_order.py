@@ -283,13 +283,13 @@ class Steps:
         expected = rerun_cases(cases, self._reference or cases[-1].entrant.name)
         _limit_fits(cases, expected)
         to_freeze, labels = until != "tuning", KeptLabels(new)
-        candidates = sum(case.most_candidates for case in expected if to_freeze)
+        per_rerun = sum(case.expected_trials for case in expected if to_freeze)
         clock = Clock(folder, cases, workers, until)
         clock.plan(new, [case for case in expected if case in new])
         workers.watchers, workers.samples_first = [clock, labels], True
         with _showing(workers, "Tuning"):
             now = 0 if self.settings.permutations == "auto" else self.settings.permutations
-            to_come = candidates * self.settings.folds * now
+            to_come = per_rerun * now
             found = tune_cases(folder, new, workers, retry, to_come)
             workers.watchers.remove(labels)
             stored = labels.store(folder, found)

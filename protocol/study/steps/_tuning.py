@@ -150,9 +150,8 @@ def search_all(
     found = run_stored(folder, stored, workers, retry, announce)
     for each, ran, trials in zip(live, stored, found, strict=True):
         each.candidates = dict(zip(ran.params, ran.search.candidates, strict=True))
-        each.on_parts = isinstance(race := ran.search.strategy, Race) and race.uses_parts(
-            ran.search
-        )
+        if isinstance(race := ran.search.strategy, Race):
+            each.on_parts = race.uses_parts(ran.search)
         each.trials, each.error = trials, _commonest_error(trials)
         if winner := best(trials, len(each.pairs)):
             each.params, each.error = ran.params[winner[0]], None

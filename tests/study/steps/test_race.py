@@ -119,10 +119,13 @@ def test_the_dropped_come_back_when_every_finalist_fails(tmp_path):
     assert not results.trials.dropped.any()
 
 
-def test_reruns_on_shuffled_labels_are_raced_too_and_a_seed_is_chosen_on_all_folds(tmp_path):
+def test_reruns_on_shuffled_labels_are_raced_too_and_a_seed_is_chosen_on_all_folds(
+    tmp_path, capsys
+):
     settings = {"permutations": 2, "select_seed": True, "threshold": "youden"}
     forest = RandomForestClassifier(2), {"max_depth": [1, 2, 3, 4]}
     results = race_of(tmp_path, {"m": forest}, **settings).run()
+    assert f"Tuning: {3 * (4 + 2 + 3)} fits, 67%" in capsys.readouterr().err
     counts = Counter(trial.search for trial in Ledger(tmp_path).trials())
     assert list(counts.values()) == [4 + 2 + 3 + 2 * 5] * 3
     assert (~results.trials.dropped).sum() == 3 and results.randomization.permutations[0] == 2

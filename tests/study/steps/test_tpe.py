@@ -12,6 +12,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 from typer.testing import CliRunner
 
 from protocol import InputError, Results, SealedClassifier, SealedError
@@ -173,6 +174,14 @@ def test_a_faulty_function_is_refused_before_any_fit(tmp_path, space, message):
     with pytest.raises(InputError, match=f'^Model "m": .*{message}'):
         study_of(tmp_path, {"m": (Cut(), space)})
     assert fits() == 0
+
+
+def test_choices_that_are_equal_and_not_the_same_stay_apart(tmp_path):
+    def space(trial):
+        return {"max_features": trial.suggest_categorical("features", [1, 1.0])}
+
+    trials = tried(study_of(tmp_path, {"m": (DecisionTreeClassifier(), space)}))
+    assert {repr(row["params"]["max_features"]) for row in trials} == {"1", "1.0"}
 
 
 def test_listed_lambdas_keep_their_scores_when_they_change_places(tmp_path):
