@@ -94,23 +94,30 @@ def prediction_table(
     """
     seeds = max((predicted.seeds for predicted, _ in parts), key=len)
     holds = min((predicted.holds for predicted, _ in parts), key=NEEDS.index)
-    tables = []
+    truths = [{name: column.to_numpy() for name, column in it.items()} for _, it in parts]
+    pieces = []
     for place, seed in enumerate(seeds):
-        pieces = []
-        for predicted, truth in parts:
+        for (predicted, _), truth in zip(parts, truths, strict=True):
             own = min(place, len(predicted.seeds) - 1)
-            columns = {name: column.to_numpy() for name, column in truth.items()}
+            columns = {"seed": np.full(len(truth["row"]), seed), **truth}
             columns["y_pred"] = predicted.labels[own]
             if predicted.scores is not None and holds != "labels":
                 names = _score_columns(holds, classes)
                 columns |= dict(zip(names, predicted.scores[own].T, strict=True))
-            pieces.append(pd.DataFrame({"seed": seed, **columns}))
-        tables.append(
-            pieces[0] if len(parts) == 1 else pd.concat(pieces).sort_values("row", kind="stable")
-        )
-    table = pd.concat(tables, ignore_index=True)
+            pieces.append(columns)
+    rows = np.concatenate([truth["row"] for truth in truths])
+    order = np.argsort(rows, kind="stable") if len(parts) > 1 else np.arange(len(rows))
+    order = (order + len(rows) * np.arange(len(seeds))[:, None]).ravel()
+    table = {name: _joined([piece[name] for piece in pieces])[order] for name in pieces[0]}
     first = ["seed", "row", "y_true", "y_pred"]
-    return table[[*first, *(name for name in table.columns if name not in first)]]
+    return pd.DataFrame({name: table[name] for name in (*first, *table)})
+
+
+def _joined(arrays: list[NDArray[Any]]) -> NDArray[Any]:
+    """Join columns as pandas does: NumPy would turn numbers that stand beside words into words."""
+    if len({each.dtype for each in arrays}) == 1:
+        return np.concatenate(arrays)
+    return np.asarray(pd.concat(map(pd.Series, arrays)).to_numpy())
 
 
 def table_holds(table: pd.DataFrame) -> Needs:

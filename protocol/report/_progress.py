@@ -26,11 +26,9 @@ class Expectation:
     cuts: Mapping[str, float]
 
 
-def expectation_text(expected: Expectation) -> str:
-    text, total = (
-        f"Expected time: about {duration(expected.seconds)}",
-        expected.seconds + expected.later,
-    )
+def expectation_text(expected: Expectation, *, revised: bool) -> str:
+    total = expected.seconds + expected.later
+    text = f"Expected time{', revised' * revised}: about {duration(expected.seconds)}"
     text += f", and {duration(expected.later)} more up to the results." if expected.later else "."
     text += f' "{expected.model}" takes {expected.share:.0%} of the fitting.' * (expected.share < 1)
     cuts = [each for each in expected.cuts.items() if each[1] >= _LEAST_CUT]

@@ -39,11 +39,12 @@ _WATCHED = (
 class Validation:
     """`scores` has the `COLUMNS`, with the `change` that the last `edit` made, if any.
 
-    It is `watched` while an edit would make the study exploratory.
+    `kind` is that of a `Scale`. It is `watched` while an edit would make the study exploratory.
     """
 
     scores: DataFrame
     metric: str
+    kind: str | None
     lower_is_better: bool
     edit: Sequence[str]
     watched: bool
@@ -91,7 +92,7 @@ def _scale(found: Validation, rows: Sequence[Record]) -> Scale:
         for row in rows
         if row["validation"] is not None
     ]
-    return Scale.fitting(found.metric, scores, found.lower_is_better)
+    return Scale.fitting(found.metric, scores, found.lower_is_better, found.kind)
 
 
 def _scores(found: Validation, rows: Sequence[Record], scale: Scale) -> Table:

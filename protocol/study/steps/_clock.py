@@ -19,8 +19,11 @@ STAGES: tuple[Stage, ...] = ("tuning", "shuffles", "opening")
 
 _RACED = 0.5  # the share of a full search's fits that a race makes
 _USUAL_RERUNS = 4  # with `permutations = "auto"`
+_ON_NOISE = 1.3  # Most learners work longer on shuffled labels.
 _FEW_SEEDS = 3
-_OWN_SHARE, _OWN_CELL_SECONDS = 0.1, 0.05  # for preprocessing, storing and the statistics
+_LEADERS = 3
+_REVISED_FROM = 1.8  # times what was said
+_OWN_SHARE, _OWN_CELL_SECONDS = 0.05, 0.1  # for preprocessing, storing and the statistics
 _WORTH_SAYING_SECONDS = 10  # if nothing is tuned
 _STALE_SECONDS = 0.5
 
@@ -44,6 +47,7 @@ class _Account:
     alone: float
     planned: dict[Stage, float] = field(default_factory=dict)
     queued: float = 0.0
+    best: float = -math.inf
     spent: dict[Stage, float] = field(default_factory=lambda: defaultdict(float))
     trials: _Pace = field(default_factory=_Pace)
     finals: _Pace = field(default_factory=_Pace)
@@ -70,12 +74,16 @@ class Clock:
             if case.entrant.searched and case.data.splits[0].pairs
         }
         self.stage: Stage = "tuning"
-        self._is_final = self._said = False
+        self._is_final, self._said = False, 0.0
+        self._leaders: list[str] = []
         self._began, self._judged, self._end = time.monotonic(), -math.inf, 0.0
         self._recall(folder)
 
     def plan(self, fitted: Collection[Case], shuffled: Collection[Case]) -> None:
-        """Expect the final fits of some cases, and the reruns of others."""
+        """Expect the final fits of some cases, and the reruns of others.
+
+        If several models may be `shuffled`, the reference is still to be chosen by its score.
+        """
         for account in self._accounts.values():
             if account.case in fitted:
                 account.planned["opening"] = account.alone * _final_work(account.case)
@@ -101,6 +109,9 @@ class Clock:
             pace.seconds, pace.work = pace.seconds + seconds, pace.work + work
             account.queued = max(0.0, account.queued - work)
             account.spent[self._kind] += seconds
+            if self.stage == "tuning" and not self._is_final:
+                scores = (each.value for each in results.values() if not each.error)
+                account.best = max([account.best, *scores])
         if not self._said or time.monotonic() - self._judged > _STALE_SECONDS:
             self._judge()
 
@@ -129,18 +140,31 @@ class Clock:
         by_search = {it.case.search_key(it.case.data.splits[0]): it for it in accounts}
         for trial in stored:
             if trial.fold >= 0 and not trial.error and (account := by_search.get(trial.search)):
+                account.best = max(account.best, trial.score or 0.0)
                 account.trials.seconds += trial.seconds
                 account.trials.work += _size(_training_rows(account.case))
 
     def _left(self, account: _Account) -> Iterator[tuple[Stage, float]]:
         yield self._kind, account.queued * account.rate(final=self._is_final)
-        for stage, work in account.planned.items():
-            yield stage, work * account.rate(final=stage == "opening")
+        yield "opening", account.planned.get("opening", 0) * account.rate(final=True)
+        is_late = account.case.data.settings.permutations == "auto"
+        if account.case.entrant.name in self._leaders and (is_late or self.stage != "opening"):
+            work = account.planned.get("shuffles", 0) / len(self._leaders)
+            yield "shuffles", work * account.rate(final=False)
+
+    def _find_leaders(self) -> list[str]:
+        """Return the models that may well become the reference, by their best scores so far."""
+        scores: dict[str, float] = defaultdict(float)
+        rerun = {it.case.entrant.name for it in self._accounts.values() if "shuffles" in it.planned}
+        for (_, model), account in self._accounts.items():
+            scores[model] += account.best
+        return sorted(rerun, key=lambda model: (-scores[model], model))[:_LEADERS]
 
     def _judge(self) -> None:
         accounts, self._judged = list(self._accounts.values()), time.monotonic()
         if not accounts or any(it.queued and not it.rate(final=self._is_final) for it in accounts):
             return
+        self._leaders = self._find_leaders()
         wall = (1 + _OWN_SHARE) / self._workers.width
         left = dict.fromkeys(STAGES, 0.0) | {"opening": _OWN_CELL_SECONDS * len(accounts)}
         for stage, seconds in (each for account in accounts for each in self._left(account)):
@@ -148,11 +172,18 @@ class Clock:
         if accounts[0].case.data.settings.permutations == "auto":
             left |= {"shuffles": 0.0, "opening": left["opening"] + left["shuffles"]}
         self._end = self._judged + sum(left[stage] for stage in self._stages)
-        if not self._said:
-            self._said, seconds = True, self._end - self._began
-            later = sum(left[stage] for stage in STAGES if stage not in self._stages)
-            if self._kind == "tuning" and not self._is_final or seconds >= _WORTH_SAYING_SECONDS:
-                say(expectation_text(self._expectation(seconds, later)))
+        seconds, is_first = max(self._end - self._began, 1e-3), not self._said
+        later = sum(left[stage] for stage in STAGES if stage not in self._stages)
+        if is_first:
+            is_tuning = self.stage == "tuning" and not self._is_final
+            is_news = is_tuning or seconds >= _WORTH_SAYING_SECONDS
+        else:
+            is_off = not 1 / _REVISED_FROM < seconds / self._said < _REVISED_FROM
+            is_news = is_off and self._end - self._judged > 6 * _WORTH_SAYING_SECONDS
+        if is_first or is_news:
+            self._said = seconds
+        if is_news:
+            say(expectation_text(self._expectation(seconds, later), revised=not is_first))
 
     def _expectation(self, seconds: float, later: float) -> Expectation:
         by_model: dict[str, float] = defaultdict(float)
@@ -223,4 +254,9 @@ def _rerun_work(case: Case) -> float:
     trials = (len(case.candidates) or case.most_candidates) * len(data.splits[0].pairs)
     share = _RACED if case.strategy == "race" and _shared_fits(case) > 1 else 1
     size = _size(_training_rows(case) * data.rerun_share)
-    return (_USUAL_RERUNS if reruns == "auto" else reruns) * (share * trials + 1) * size
+    return (
+        (_USUAL_RERUNS if reruns == "auto" else reruns)
+        * (share * trials + _alone(case))
+        * size
+        * _ON_NOISE
+    )

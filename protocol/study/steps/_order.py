@@ -285,7 +285,8 @@ class Steps:
         to_freeze, labels = until != "tuning", KeptLabels(new)
         per_rerun = sum(case.expected_trials for case in expected if to_freeze)
         clock = Clock(folder, cases, workers, until)
-        clock.plan(new, [case for case in expected if case in new])
+        possible = [self._reference] if self._reference else list(self.entrants)
+        clock.plan(new, {case for name in possible for case in rerun_cases(cases, name)} & {*new})
         workers.watchers, workers.samples_first = [clock, labels], True
         with _showing(workers, "Tuning"):
             now = 0 if self.settings.permutations == "auto" else self.settings.permutations

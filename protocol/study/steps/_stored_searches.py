@@ -1,6 +1,7 @@
 """Run searches through the ledger, so that a finished trial is never run twice."""
 
 import math
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,6 +9,9 @@ from dataclasses import dataclass
 from protocol.sealing import Folder, StoredTrial
 from protocol.sealing._events import SearchOwner, Tune
 from protocol.search import Search, Trial, Workers, run_searches
+
+# Waiting for the disk takes longer than a quick task. A kill loses this much work at the most.
+_STORING_SECONDS = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +43,19 @@ def run_stored(
             ledger.append(Tune(searches=new))
     known = _known(folder, searches, retry)
 
-    def store(finished: list[tuple[int, Trial]]) -> None:
+    waiting: list[tuple[int, Trial]] = []
+    stored_at = -math.inf
+
+    def gather(finished: list[tuple[int, Trial]]) -> None:
+        nonlocal stored_at
+        waiting.extend(finished)
+        work = sum(trial.seconds for _, trial in waiting)
+        if max(work, time.monotonic() - stored_at) > _STORING_SECONDS:
+            store()
+            stored_at = time.monotonic()
+
+    def store() -> None:
+        finished, waiting[:] = list(waiting), []
         tokens = {error: ledger.conceal(error) for error in {t.error for _, t in finished} if error}
         ledger.add_trials(
             StoredTrial(
@@ -56,9 +72,12 @@ def run_stored(
             for index, trial in finished
         )
 
-    return run_searches(
-        [each.search for each in searches], workers, known=known, on_start=announce, on_trials=store
-    )
+    try:
+        found = [each.search for each in searches]
+        return run_searches(found, workers, known=known, on_start=announce, on_trials=gather)
+    finally:
+        if waiting:
+            store()
 
 
 def _known(

@@ -9,7 +9,7 @@ import pandas as pd
 
 from protocol.report._validation import COLUMNS, Validation
 from protocol.sealing import Folder, Sealed, canonical
-from protocol.sealing._events import Choice, PlanRecord, Tuned
+from protocol.sealing._events import Choice, MetricRecord, PlanRecord, Tuned
 from protocol.study.record._rounds import current_round, frozen_choices
 from protocol.study.record._trials import recorded_searches, usual_params
 from protocol.study.steps._replay import differences
@@ -25,8 +25,10 @@ class TunedState:
     choices: Sequence[Choice]
 
     @property
-    def metric(self) -> str:
-        return str(self.plan.settings["metric"][0]) if self.plan else "score"
+    def metric(self) -> tuple[str, MetricRecord | None]:
+        """The name of the tuned metric, and what it stands for if the name does not say."""
+        name = str(self.plan.settings["metric"][0]) if self.plan else "score"
+        return name, self.plan.metrics.get(name) if self.plan else None
 
     @property
     def keys(self) -> list[tuple[str | None, str | None]]:
@@ -51,7 +53,7 @@ def validation(folder: Folder, now: TunedState) -> Validation:
         earlier = []
     for other in reversed(earlier):
         if edit := list(_edits(other, now)):
-            comparable = other.choices if other.metric == now.metric else ()
+            comparable = other.choices if _same_metric(other, now) else ()
             before = {(each.dataset, each.model): each for each in comparable}
             break
     spreads, rows = _spreads(folder, now.choices), []
@@ -70,11 +72,21 @@ def validation(folder: Folder, now: TunedState) -> Validation:
     scores["rank"] = rounded.groupby(scores["dataset"]).rank(ascending=losses)
     sealed = Sealed.all_in(folder)
     withheld = all(sealed[name].design.withholds for name in set(scores["dataset"]))
-    return Validation(scores, now.metric, losses, edit, not (withheld or current_round(folder)))
+    (metric, own), watched = now.metric, not (withheld or current_round(folder))
+    return Validation(scores, metric, own.builtin or "" if own else None, losses, edit, watched)
 
 
 def _score(choice: Choice | None) -> float:
     return np.nan if not choice or choice.error or choice.validation is None else choice.validation
+
+
+def _same_metric(before: TunedState, now: TunedState) -> bool:
+    """An own metric's `probes` are by dataset, and grow with the plan."""
+    (old_name, old), (name, new) = before.metric, now.metric
+    if not (old and new):
+        return (old_name, old) == (name, new)
+    alike = all(old.probes[key] == new.probes[key] for key in old.probes.keys() & new.probes)
+    return alike and old.with_(probes={}) == new.with_(probes={})
 
 
 def _edits(before: TunedState, now: TunedState) -> Iterator[str]:
