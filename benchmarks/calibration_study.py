@@ -149,16 +149,12 @@ def forecast_cell(repetitions, rng, family=5):
 
 
 def breast_w():
-    """Return a sentence on naive Bayes in nested cross-validation, beside the published figure."""
+    """Return a sentence on naive Bayes in `repeated-cv`, beside the published figure."""
     with tempfile.TemporaryDirectory() as folder:
-        study = protocol.Study(folder, ["breast-w"], design="nested-cv", permutations=0)
+        study = protocol.Study(folder, ["breast-w"], design="repeated-cv", permutations=0)
         study.add_baselines("naive_bayes")
-        results = study.run(n_jobs=1)
-        rows = results.predictions
-    score = results.scores.iloc[0]
-    by_fold = 100 * (rows["y_true"] == rows["y_pred"]).groupby(rows["fold"]).mean()
+        score = study.run(n_jobs=1).scores.iloc[0]
     return (
-        f"Naive Bayes on `breast-w` in `nested-cv`: {100 * score['estimate']:.1f} "
-        f"[{100 * score['low']:.1f}, {100 * score['high']:.1f}], with a plain standard error over "
-        f"folds of {by_fold.sem():.1f}. Published: 96.2 ± 0.7."
+        f"Naive Bayes on `breast-w` in `repeated-cv`: {100 * score['estimate']:.1f} "
+        f"[{100 * score['low']:.1f}, {100 * score['high']:.1f}]. Published: 96.2 ± 0.7."
     )

@@ -21,7 +21,8 @@ from scipy.io import arff
 from sklearn import datasets
 
 TARGET = "class"
-LICENCE = "CC BY 4.0"
+LICENCE = "CC BY 4.0"  # by UCI's donation policy; not confirmed for each dataset
+LICENCE_URL = "https://creativecommons.org/licenses/by/4.0/"
 PACKAGE_LICENCES = {
     "scikit-learn": "BSD-3-Clause",
     "r-cran-mlbench": "GPL-2.0",
@@ -129,7 +130,7 @@ RECIPES = [
     Recipe(
         "vehicle",
         "Statlog (Vehicle Silhouettes)",
-        "P. Mowforth and B. Shepherd",
+        "P. Mowforth and B. Shepherd, Turing Institute, Glasgow",
         "r-cran-mlbench",
         "Vehicle",
     ),
@@ -199,6 +200,7 @@ def build(recipe: Recipe, root: Path, out: Path) -> dict[str, object]:
         "donors": recipe.donors,
         "source": f"UCI Machine Learning Repository, by way of {recipe.package} ({recipe.item})",
         "licence": LICENCE,
+        "licence_url": LICENCE_URL,
         "package_licence": PACKAGE_LICENCES[recipe.package],
         "file": file,
         "size": len(content),

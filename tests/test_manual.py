@@ -1,11 +1,13 @@
 """Run the code in the README and the manual, page by page, and follow their links.
 
-A `python` block runs; a `toml` block that starts with a file's name is written to that file; the
-`protocol` lines of an `sh` block are commands. The audit's page shows fragments, which cannot run.
+A `python` block runs; a block that starts with a file's name is written to that file; the
+`protocol` lines of an `sh` block are commands, and a `paper.tex` is compiled. The audit's page
+shows fragments, which cannot run.
 """
 
 import re
 import shlex
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,6 +15,7 @@ from typer.testing import CliRunner
 
 from protocol.cli._app import build
 from protocol.search import Workers
+from tests.report.programs import compiled
 from tests.study.toys import Cut, study_of
 
 ROOT = Path(__file__).parents[1]
@@ -20,7 +23,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page):
-    return re.findall(r"^```(python|toml|sh)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+    return re.findall(
+        r"^```(python|py|latex|toml|sh)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S
+    )
 
 
 @pytest.mark.parametrize(
@@ -30,6 +35,7 @@ def blocks(page):
 )
 def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setattr("protocol.study.steps._order.Workers", lambda *_, **__: Workers())
     if page.name == "report.md":
         study_of("runs/paper", {"a": Cut(0), "b": Cut(1)}).run()
@@ -37,13 +43,15 @@ def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
     for language, code in blocks(page):
         if language == "python":
             exec(code, names)
-        elif language == "toml" and (named := re.match(r"# (\S+\.toml)\n", code)):
+        elif named := re.match(r"[#%] (\w+\.\w+)\n", code):
             Path(named[1]).write_text(code, encoding="utf-8")
         elif language == "sh":
             for words in (shlex.split(line, comments=True) for line in code.splitlines()):
                 if words[:1] == ["protocol"]:
                     done = CliRunner().invoke(build(), words[1:], catch_exceptions=False)
                     assert done.exit_code == 0, done.output
+    if Path("paper.tex").exists():
+        assert "Overfull" not in compiled(tmp_path)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -23,6 +23,11 @@ def compile_latex(fragment, folder, preamble=r"\documentclass{article}"):
         r"\begin{document}\listoftables\input{table}\end{document}",
         encoding="utf-8",
     )
+    return compiled(folder)
+
+
+def compiled(folder):
+    """Compile a folder's paper.tex, and return the log."""
     options = ["-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape"]
     for _ in range(2):  # the second run reads the captions back
         done = subprocess.run(
