@@ -19,6 +19,7 @@ from functools import partial
 import calibration_compare as direct
 import calibration_corrections as hard
 import calibration_designs as designs
+import calibration_metrics as own
 import calibration_study as refitted
 import numpy as np
 from calibration_lines import Line
@@ -45,6 +46,16 @@ SECTIONS = {
     ),
     "hard": ([*hard.pair_cells(), hard.mixed_groups_cell], 500),
     "far-tail": ([hard.far_tail_cell], 4000),
+    "metrics": (own.cells(scorers=False), 800),
+    "scorers": (own.cells(scorers=True), 400),
+    "weighted-designs": (
+        [partial(own.design_cell, it) for it in ("progressive", "repeated-cv")],
+        400,
+    ),
+    "weighted-chance": (
+        [partial(own.chance_cell, *it) for it in ((True, False), (False, True), (True, True))],
+        1000,
+    ),
     "stopping": ([partial(hard.stopping_cell, leak) for leak in (0, 0.2)], 100),
 }
 

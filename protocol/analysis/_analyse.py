@@ -25,6 +25,7 @@ class Measures:
     def __init__(self, methods: Methods = CURRENT) -> None:
         self._methods = methods
         self._fits: dict[Cell, Fits] = {}
+        self._metrics: dict[Metric, Metric] = {}
         self._measures: dict[tuple[Cell, Metric], Measure] = {}
 
     def of(self, cell: Cell, metric: Metric) -> Measure | None:
@@ -33,7 +34,9 @@ class Measures:
             return None
         if cell not in self._fits:
             self._fits[cell] = Fits.of(cell, cell.predictions)
-        measure = Measure.of(self._fits[cell], metric, self._methods)
+        # The models share what a scorer gave for the same labels, such as a perfect model's.
+        measure = Measure.of(self._fits[cell], self._metrics.get(metric, metric), self._methods)
+        self._metrics[metric] = measure.metric
         return self._measures.setdefault((cell, metric), measure)
 
 

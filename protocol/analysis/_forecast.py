@@ -142,7 +142,7 @@ def _by_t(model: Measure, versus: Measure, test: Outlook, options: Options, alph
             size = max(size, least / (1 + least))
         found = min(found, size)
     low, high = model.bounds
-    found *= test.rows / len(model.fits.y) if model.total else 1
+    found *= test.rows / len(model.fits.y) if model.metric.total else 1
     return found if found < high - low else math.inf
 
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from protocol.analysis._fits import Fits
 from protocol.analysis._methods import CURRENT, Methods
 from protocol.core._metrics import Codes, Floats, Metric, divide
-from protocol.core._own_metrics import OwnMetric
 from protocol.stats._jackknife import leave_out
 from protocol.stats._rescoring import needs_rescoring, sets_of
 from protocol.stats._row_costs import row_cost, row_gain
@@ -77,11 +77,6 @@ class Measure:
         """Whether the score counts independent rows, each of which one fit got right or wrong."""
         plain = self.unit == "row" and self.seeds == 1 and not self.k_fold
         return plain and self.counts_hits
-
-    @property
-    def total(self) -> bool:
-        """Whether the value grows with the number of rows."""
-        return isinstance(self.metric, OwnMetric) and self.metric.total
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -263,7 +258,7 @@ class Measure:
         """What the jackknife leaves out together. Only the true labels have a say, as in a pair."""
         if self.unit == "fold":
             return self._units
-        return sets_of(self.metric, self._units, len(np.unique(self.fits.y)), self.weighted)
+        return sets_of(self.metric, self._units, len(pd.unique(self.fits.y)), self.weighted)
 
     @cached_property
     def _together(self) -> float:
@@ -280,7 +275,7 @@ class Measure:
         if self.unit == "fold":  # repeated splits can show one row or group many times
             kinds[self._inner_unit] = self._inner_units(fits)
         return [
-            (unit, np.bincount(np.unique(codes * n_classes + fits.y) % n_classes))
+            (unit, np.bincount(pd.unique(codes * n_classes + fits.y) % n_classes))
             for unit, codes in kinds.items()
         ]
 
@@ -304,12 +299,12 @@ class Measure:
     def _without(self, seed: int, units: Codes) -> Floats:
         """Return one seed's value without each unit. A part that loses a class is left out."""
         if not self._part_rows:
-            return leave_out(self.metric, *self.fits.arguments(seed), units)
+            return leave_out(self.metric, *self.fits.arguments(seed), units, self.by_seed[seed])
         total = np.full(units.max() + 1, self._by_part[seed].sum())
         scored = np.full(len(total), len(self.parts))
         for rows, part, whole in zip(self._part_rows, self.parts, self._by_part[seed], strict=True):
             inside, own = np.unique(units[rows], return_inverse=True)
-            rest = leave_out(self.metric, *part.arguments(seed), own)
+            rest = leave_out(self.metric, *part.arguments(seed), own, whole)
             total[inside] += np.nan_to_num(rest) - whole
             scored[inside] -= np.isnan(rest)
         return divide(total, scored, self.by_seed[seed])
@@ -323,7 +318,9 @@ class Measure:
             return self._by_part / len(self.parts)
         rest = np.array([self._without(seed, fitted) for seed in range(self.seeds)])
         sizes = np.bincount(fitted, self.fits.weights)
-        added = self.by_seed[:, np.newaxis] - (1 - sizes / sizes.sum() * (not self.total)) * rest
+        added = (
+            self.by_seed[:, np.newaxis] - (1 - sizes / sizes.sum() * (not self.metric.total)) * rest
+        )
         return added if np.isfinite(added).all() else None
 
 

@@ -119,7 +119,7 @@ def measure_notes(measure: Measure) -> Iterator[Note]:
             f"of test {UNITS[measure.unit]} in turn, since each needs the metric computed again."
         )
         yield Note("jackknife-sets", message, cell.dataset)
-    if measure.total:
+    if measure.metric.total:
         yield Note(
             "total-metric",
             f"{name} grows with the number of predictions, every repeat included, so it does not "

@@ -55,6 +55,7 @@ class Metric:
     of_rows: Callable[[Codes, Floats, int], Floats] | None = None
     of_ranking: Callable[[Flags, Floats, Floats | None], float] | None = None
     kind: str = ""
+    total: bool = False  # whether it grows with the number of rows
 
     @property
     def counts_hits(self) -> bool:

@@ -65,14 +65,13 @@ class OwnMetric(Metric):
     """Its traits are what trying the `function` has shown, and `definition` is what it is known by.
 
     It `weighs` if it heeds weights, and `repeats` if a weight of 2 is a row that is there twice.
-    It is a `total` if it grows with the number of rows. `values` keeps each value by a digest of
-    what was scored, and stands in for a function that is not at hand.
+    `values` keeps each value by a digest of what was scored, and stands in for a function that is
+    not at hand.
     """
 
     definition: Mapping[str, Any] = field(default_factory=dict, hash=False)
     weighs: bool = False
     repeats: bool = False
-    total: bool = False
     ranking: bool = False
     function: Callable[[Answers], float] | None = field(default=None, compare=False)
     values: dict[str, float] | None = field(default=None, compare=False)
@@ -84,7 +83,9 @@ class OwnMetric(Metric):
         return self.ranking
 
     def on(self, labels: Sequence[Any]) -> Self:
-        return replace(self, labels=tuple(labels), _known={})
+        return (
+            self if tuple(labels) == self.labels else replace(self, labels=tuple(labels), _known={})
+        )
 
     def score(
         self,

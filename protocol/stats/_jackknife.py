@@ -29,10 +29,14 @@ def leave_out(
     positive: int,
     weights: Floats | None,
     units: Codes,
+    whole: float | None = None,
 ) -> Floats:
-    """Return the metric without each unit. `units` numbers them from 0, with no gaps."""
+    """Return the metric without each unit. `units` numbers them from 0, with no gaps.
+
+    Its value with all of them, if known, may save scoring those again.
+    """
     if needs_rescoring(metric, weights is not None):
-        return rescored(metric, (y, predicted, scores, n_classes, positive, weights), units)
+        return rescored(metric, (y, predicted, scores, n_classes, positive, weights), units, whole)
     if metric.counts_hits:
         return _mean_without((y == predicted) == metric.greater_is_better, weights, units)
     if metric.of_counts:

@@ -36,18 +36,20 @@ def sets_of(metric: Metric, units: Codes, n_classes: int, weighted: bool) -> Cod
     return np.asarray(np.random.RandomState(0).permutation(count) % most)[units]
 
 
-def rescored(metric: Metric, arguments: Arguments, units: Codes) -> Floats:
+def rescored(metric: Metric, arguments: Arguments, units: Codes, whole: float | None) -> Floats:
     """Return the metric without each unit."""
     y, predicted, _, n_classes, _, weights = arguments
+    if metric.needs == "labels":
+        arguments = (y, predicted, None, *arguments[3:])
     kinds = np.arange(units.max() + 1)
     left_out, dear = kinds, len(y) * len(kinds) > _ROWS_SCORED and len(kinds) >= _FEWEST_SETS
     if _rows_are_alike(metric, units, weights is not None):
         cells = (y * n_classes + predicted)[np.argsort(units, kind="stable")]
         _, left_out, kinds = np.unique(cells, return_index=True, return_inverse=True)
-    elif dear and (without := _from_sections(metric, arguments, units)) is not None:
+    elif dear and (without := _from_sections(metric, arguments, units, whole)) is not None:
         return without
     rests = (np.flatnonzero(units != unit) for unit in left_out)
-    return np.array([_score(metric, arguments, rest) for rest in rests])[kinds]
+    return np.array([metric.score(*some_rows(arguments, rest)) for rest in rests])[kinds]
 
 
 def shuffled_mean(metric: Metric, arguments: Arguments, blocks: Codes) -> float:
@@ -76,11 +78,13 @@ def _rows_are_alike(metric: Metric, units: Codes, weighted: bool) -> bool:
     return metric.needs == "labels" and not weighted and units.max() + 1 == len(units)
 
 
-def _from_sections(metric: Metric, arguments: Arguments, units: Codes) -> Floats | None:
+def _from_sections(
+    metric: Metric, arguments: Arguments, units: Codes, whole: float | None
+) -> Floats | None:
     """Score each large set alone, and work out the rest; None unless the metric is near linear."""
-    whole, weights = metric.score(*arguments), arguments[-1]
+    whole, weights = metric.score(*arguments) if whole is None else whole, arguments[-1]
     members = np.split(np.argsort(units, kind="stable"), np.bincount(units).cumsum()[:-1])
-    values = np.array([_score(metric, arguments, rows) for rows in members])
+    values = np.array([metric.score(*some_rows(arguments, rows)) for rows in members])
     if np.isclose(values.sum(), whole, rtol=1e-9, atol=0):
         return np.asarray(whole - values)
     shares = np.bincount(units, weights) / (len(units) if weights is None else weights.sum())
@@ -89,8 +93,7 @@ def _from_sections(metric: Metric, arguments: Arguments, units: Codes) -> Floats
     return np.asarray(whole - shares / (1 - shares) * (values - shares @ values))
 
 
-def _score(metric: Metric, arguments: Arguments, rows: Codes) -> float:
+def some_rows(arguments: Arguments, rows: Codes) -> Arguments:
     y, predicted, scores, n_classes, positive, weights = arguments
-    scores = None if scores is None or metric.needs == "labels" else scores[rows]
-    weights = None if weights is None else weights[rows]
-    return metric.score(y[rows], predicted[rows], scores, n_classes, positive, weights)
+    scores, weights = (None if each is None else each[rows] for each in (scores, weights))
+    return y[rows], predicted[rows], scores, n_classes, positive, weights

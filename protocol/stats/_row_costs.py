@@ -7,9 +7,10 @@ from itertools import permutations
 import numpy as np
 
 from protocol.core._metrics import Codes, Counts, Floats, Metric, divide
-from protocol.stats._rescoring import Arguments, affordable
+from protocol.stats._rescoring import Arguments, affordable, some_rows
 
 _DOUBT = 0.01  # the probability that a confident model leaves to the other classes
+_ENOUGH_ROWS, _ENOUGH_OF_A_CLASS = 5000, 100
 _FORMULAS = ("balanced_accuracy", "f1_macro", "mcc")
 
 
@@ -45,7 +46,16 @@ def row_cost(
         ends = [(rarest, commonest), (commonest, rarest)]
         few = len(counted) ** 2 * 8 <= affordable(len(y)) or len(counted) == 1
         slips = [(a, b) for a, b in permutations(range(n_classes), 2) if a in counted]
-        return _dearest_slip(metric, arguments, heavy, slips if few else ends, ends)
+        # Many scores are dear to score, and a row's part in a mean shrinks with their number.
+        step = (
+            1
+            if metric.needs == "labels"
+            else min(len(y) // _ENOUGH_ROWS, int(sizes[rarest]) // _ENOUGH_OF_A_CLASS)
+        )
+        if step > 1 and not lone:
+            arguments = some_rows(arguments, np.argsort(y, kind="stable")[::step])
+        cost = _dearest_slip(metric, arguments, heavy, slips if few else ends, ends)
+        return cost if metric.total else cost * len(arguments[0]) / len(y)
     assert metric.of_counts
     right, said = sizes.copy(), sizes.copy()
     right[rarest] -= 1
