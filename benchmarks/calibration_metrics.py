@@ -1,7 +1,7 @@
 """The cells of calibration.py for F1, kappa, scorers and weights.
 
-The two models of a cell have the same true score. Where they err alike that holds by symmetry. Where
-they do not, one makes a few dear errors and the other many cheap ones, which is the hard case.
+The two models of a cell have the same true score. Where they err alike that holds by symmetry.
+Where they do not, one makes a few dear errors and the other many cheap ones: the hard case.
 """
 
 from dataclasses import dataclass, replace
@@ -33,7 +33,7 @@ def squared_error(y, given, sample_weight=None):
     return np.average((y - given) ** 2, weights=sample_weight)
 
 
-# Each metric's outside function, whether that takes probabilities, and the product's `metric`.
+# The function that gives each metric's true value, and whether that takes probabilities.
 FUNCTIONS = {
     "accuracy": (metrics.accuracy_score, False),
     "f1": (metrics.f1_score, False),
@@ -52,7 +52,7 @@ SCORERS = {
 
 @dataclass(frozen=True)
 class World:
-    """`errors` are each model's rates on light and heavy negatives, and on light and heavy positives.
+    """`errors` are each model's rates on light and heavy negatives, and then on such positives.
 
     `heavy` is the share of the rows that weigh twenty times the others, among each class.
     """
@@ -166,7 +166,7 @@ def cells(scorers):
 
 
 def design_cell(design, repetitions, rng):
-    """Weigh the test rows of fitted learners at random, which leaves their true scores as they are."""
+    """Weigh the test rows of fitted learners at random, which changes no true score."""
     world, options, p, covered = designs.WORLDS["unstable"], Options(), [], []
     for _ in range(repetitions):
         found = designs.run(design, world, rng)

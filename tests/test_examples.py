@@ -6,8 +6,10 @@ from pathlib import Path
 
 import nbformat
 import pytest
+from typer.testing import CliRunner
 
 from protocol import Results
+from protocol.cli._app import build
 from protocol.study.plan._file import Plan
 from protocol.study.steps._order import Steps
 
@@ -54,6 +56,17 @@ def test_the_clinical_example_comes_near_its_sensitivity():
     scores = run("clinical.py")["results"].scores.query("metric == 'sensitivity'")
     assert scores.estimate.tolist() == pytest.approx([0.9, 0.9], abs=0.1)
     assert "ROC" in Path("clinical.html").read_text(encoding="utf-8")
+
+
+def test_the_cost_example_is_weighted_and_passes_a_rerun():
+    names = run("cost.py")
+    results, weights = names["results"], names["loans"].weights
+    rows = results.predictions.query("model == 'booster'")
+    cost = names["cost"](rows.y_true, rows.y_pred, weights[rows.row])
+    assert results.scores.estimate[0] == pytest.approx(cost)
+    assert cost < names["cost"](rows.y_true, "good", weights[rows.row]) / 2
+    checked = CliRunner().invoke(build(), "verify runs/cost --rerun --jobs 1")
+    assert checked.exit_code == 0 and "The stored code of cost" in checked.output
 
 
 def test_the_revision_shows_what_is_still_confirmatory():

@@ -105,12 +105,16 @@ def _forecast(
             f"Expect about {n * disagreement:.0f} disagreeing test rows; a verdict needs {needed}."
         )
     if family_size > 1 and math.isfinite(alone := detectable(options.alpha)):
-        advice.append(f"Fewer comparisons would help: alone, this one could detect {alone:.2g}.")
+        advice.append(
+            f"Fewer comparisons would help: alone, this one could detect {_short(alone)}."
+        )
     if family_size > 1 and options.correction in ("bonferroni", "sidak"):
         advice.append('correction = "holm" has the same guarantee as bonferroni, and more power.')
     if max(model.seeds, versus.seeds) > 1 and test.seeds < _SEEDS:
         more = _by_t(model, versus, replace(test, seeds=_SEEDS), options, alpha)
-        advice += [f"With {_SEEDS} seeds it could detect {more:.2g}."] if more < 0.9 * found else []
+        advice += (
+            [f"With {_SEEDS} seeds it could detect {_short(more)}."] if more < 0.9 * found else []
+        )
     if test.blocks == test.folds == 1 and n < _SMALL_TEST:
         advice.append('In a new study, design = "progressive" would test on most rows.')
     return {
@@ -118,6 +122,10 @@ def _forecast(
         "detectable": found if math.isfinite(found) else math.nan,
         "advice": " ".join(advice) or "Only more test data would help.",
     }
+
+
+def _short(value: float) -> str:
+    return f"{value:.2g}" if value < 99 else f"{value:.0f}"
 
 
 @lru_cache(maxsize=1024)

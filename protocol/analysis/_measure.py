@@ -79,6 +79,12 @@ class Measure:
         return plain and self.counts_hits
 
     @property
+    def per_pass(self) -> float:
+        """The factor that makes a total count each row once, however many splits test it."""
+        pooled = self.metric.total and not self._part_rows
+        return len(self.fits.once.y) / len(self.fits.y) if pooled else 1.0
+
+    @property
     def bounds(self) -> tuple[float, float]:
         return self.metric.bounds(len(self.fits.classes))
 
@@ -289,7 +295,7 @@ class Measure:
 
     @cached_property
     def _by_part(self) -> Floats:
-        return np.array(
+        return self.per_pass * np.array(
             [
                 [self.metric.score(*part.arguments(seed)) for part in self.parts]
                 for seed in range(self.seeds)
@@ -299,7 +305,8 @@ class Measure:
     def _without(self, seed: int, units: Codes) -> Floats:
         """Return one seed's value without each unit. A part that loses a class is left out."""
         if not self._part_rows:
-            return leave_out(self.metric, *self.fits.arguments(seed), units, self.by_seed[seed])
+            whole = self.by_seed[seed] / self.per_pass
+            return self.per_pass * leave_out(self.metric, *self.fits.arguments(seed), units, whole)
         total = np.full(units.max() + 1, self._by_part[seed].sum())
         scored = np.full(len(total), len(self.parts))
         for rows, part, whole in zip(self._part_rows, self.parts, self._by_part[seed], strict=True):

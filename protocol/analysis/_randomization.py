@@ -176,7 +176,7 @@ def _chance(measure: Measure, as_rerun: bool) -> float:
             chance_score(measure.metric, *part.arguments(seed), blocks)
             for seed in range(measure.seeds)
         ]
-    return float(np.mean(values))
+    return measure.per_pass * float(np.mean(values))
 
 
 def _gains(fits: Fits, metric: Metric) -> Floats:

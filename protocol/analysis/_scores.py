@@ -103,14 +103,14 @@ def measure_notes(measure: Measure) -> Iterator[Note]:
     ):
         message = f"{describe(cell)} has a fit that calls no row positive; its precision is 0."
         yield note("no-positive-predictions", message)
-    if (measure.metric.kind or name) in ("log_loss", "neg_log_loss") and fits.scores is not None:
+    if _dreads_certainty(measure) and fits.scores is not None:
         given = np.array([probability_of_truth(fits.y, scores) for scores in fits.scores])
         if ((given <= _EXTREME) | (given >= 1 - _EXTREME)).any():
             yield note(
                 "extreme-probabilities",
                 f"{describe(cell)} gives probabilities within {_EXTREME:g} of 0 or 1. One such "
                 "error adds 9 to 36 to the sum of log losses, and the test rows may hold too few "
-                "of them, so the interval and the test of log_loss cannot be trusted. "
+                f"of them, so the interval and the test of {name} cannot be trusted. "
                 "Use brier, or calibrate the model.",
             )
     if measure.n_sets and not measure.too_few:
@@ -122,8 +122,8 @@ def measure_notes(measure: Measure) -> Iterator[Note]:
     if measure.metric.total:
         yield Note(
             "total-metric",
-            f"{name} grows with the number of predictions, every repeat included, so it does not "
-            "compare between datasets, or with validation scores and reruns. A mean would.",
+            f"{name} grows with the number of test rows, so it does not compare between datasets, "
+            "or with validation scores and reruns. A mean would.",
         )
     if measure.fitted is not None and 1 < len(measure.parts) <= measure.fitted.max():
         parts = "blocks" if fits.folds is None else "folds"
@@ -132,6 +132,14 @@ def measure_notes(measure: Measure) -> Iterator[Note]:
             f"{measure.fitted.max() + 1} {parts}, because the others hold only one class."
         )
         yield Note("one-class-folds", message, cell.dataset)
+
+
+def _dreads_certainty(measure: Measure) -> bool:
+    """Tell a log loss, also a scorer's: a sure error costs far more than the guard allows."""
+    metric, (low, high) = measure.metric, measure.bounds
+    if metric.kind or metric.needs != "probabilities" or metric.ranks or measure.too_few:
+        return metric.kind == "log_loss"
+    return math.isfinite(high - low) and high - low > -math.log(_EXTREME)
 
 
 def few_seeds(dataset: str, model: str, seeds: int) -> Note:

@@ -113,6 +113,12 @@ def p_value(p: float | None, alpha: float | None = None) -> str:
     return text
 
 
+def rough(value: float) -> str:
+    """Write a forecast: a rate to three decimals, and a cost of any size to two or three digits."""
+    power = math.floor(math.log10(value)) if value > 0 else 0
+    return f"{value:.{max(0, 2 - power) if power > 0 else max(3, 1 - power)}f}"
+
+
 def ratio(value: float | None) -> str:
     """Write odds or a Bayes factor, which span many orders of magnitude."""
     if value is None:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from protocol.report._content import Record
 from protocol.report._escape import terminal_safe
+from protocol.report._numbers import rough
 from protocol.report.formats._text import frame_text
 
 _NEXT = {
@@ -47,7 +48,7 @@ def power_text(forecast: pd.DataFrame, metric: str) -> str:
     """Return the forecast for a terminal: a dataset in each row and a pair in each column."""
     one_model = forecast["model"].nunique() == 1
     names = forecast["versus"] if one_model else forecast["model"] + " vs " + forecast["versus"]
-    shown = ["none" if pd.isna(each) else f"{each:.3f}" for each in forecast["detectable"]]
+    shown = ["none" if pd.isna(each) else rough(each) for each in forecast["detectable"]]
     table = forecast.assign(pair=names, shown=shown).pivot(
         index="dataset", columns="pair", values="shown"
     )

@@ -114,7 +114,11 @@ def scorer_name(scoring: object) -> str:
         name = name.removeprefix("make_scorer(").split(",")[0].removesuffix("_score")
         average = re.search(r"average=(macro|micro|weighted)", repr(scoring))
         name += f"_{average[1]}" if average and name in ("f1", "precision", "recall") else ""
-    return name if re.fullmatch(r"[\w<>]+", name) else type(scoring).__name__
+    if name.isidentifier():
+        return name
+    if inside := re.search(r"<function (?:\S+\.)?(\w+) ", repr(scoring)):  # as in a partial
+        return inside[1]
+    return "score" if "lambda" in name or name.startswith("functools") else type(scoring).__name__
 
 
 def served(metric: OwnMetric, scorer: object) -> OwnMetric:

@@ -83,6 +83,23 @@ def test_many_rows_get_the_standard_error_of_their_mean(n, total):
     assert ("total-metric" in set(results.notes.code)) == total
 
 
+def test_a_total_counts_each_row_once_however_often_it_is_tested():
+    table, errors = (
+        predictions(40),
+        sk.make_scorer(sk.zero_one_loss, normalize=False, greater_is_better=False),
+    )
+    twice = pd.concat([table.assign(fold=table.row % 2), table.assign(fold=2 + table.row // 20)])
+    scores = protocol.compare(twice, metric=errors).scores
+    assert scores.estimate[0] == (table.y_true != table.y_pred)[:40].sum()
+
+
+def test_a_scorers_log_loss_is_doubted_on_sure_answers_too():
+    table = predictions(30).assign(proba_1=lambda it: it.proba_1.round())
+    for metric, doubted in (("neg_log_loss", True), (SQUARED, False)):
+        codes = protocol.compare(table, metric=metric).notes.code
+        assert ("extreme-probabilities" in set(codes)) == doubted
+
+
 def test_scikit_learns_names_give_its_values_for_the_positive_class():
     table = predictions(40, labels=("ill", "well"))
     names = ["jaccard", "neg_log_loss", "matthews_corrcoef", "precision_macro"]
@@ -171,6 +188,19 @@ def test_an_edited_value_is_a_change_of_plan_and_both_rounds_stay_in_the_family(
     assert list(both.current) == [False, True]
     assert both.p[0] == first.p and both.difference[1] != first.difference
     assert not verify(Folder(tmp_path)).problems
+
+
+class Counting:
+    calls = 0
+
+    def __call__(self, model, X, y):
+        self.calls += 1
+        return np.mean(model.predict(X) == y)
+
+
+def test_a_scorer_that_counts_its_calls_stays_the_frozen_one(tmp_path):
+    frozen = study(tmp_path, metric=Counting(), budget=1)
+    assert frozen.freeze() == frozen.freeze()
 
 
 def test_a_scorer_can_be_added_after_the_opening(tmp_path):

@@ -88,10 +88,11 @@ def _matrices(
 
 def _matrix(axes: Axes, classes: Sequence[object], cells: Sequence[Record], side: float) -> None:
     position = {name: index for index, name in enumerate(classes)}
-    counts = np.zeros((len(classes), len(classes)), dtype=int)
+    counts = np.zeros((len(classes), len(classes)))
     for cell in cells:
         counts[position[cell["y_true"]], position[cell["y_pred"]]] += cell["count"]
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
+    counts = counts.round().astype(int)  # they may be sums of weights
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
     square = side / len(classes)
     axes.tick_params(length=0, labelsize=min(7, 50 * square))

@@ -9,6 +9,7 @@ from protocol.report._content import Record, distinct, finite, grouped, records
 from protocol.report._view import View
 from protocol.report.figures._canvas import BLUE, GREY, INK, Canvas, Chart, Style, ticks
 from protocol.report.figures._sheet import Grid
+from protocol.report.prose._wording import default_threshold, sentences
 
 
 def validation_against_test(view: View, canvas: Canvas) -> Iterator[Chart]:
@@ -38,6 +39,7 @@ def validation_against_test(view: View, canvas: Canvas) -> Iterator[Chart]:
         f"{'above' if scale.lower_is_better else 'below'} the diagonal did worse on the test set "
         "than their best validation score promised."
     )
+    caption = sentences(caption, default_threshold(view))
     yield Chart("validation", "Validation against test score", caption, figures)
 
 

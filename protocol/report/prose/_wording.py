@@ -109,6 +109,12 @@ def testing(view: View) -> str:
     return f"{named or 'No test could be run'}, with {family(view)}."
 
 
+def default_threshold(view: View) -> str:
+    """Say that a validation score is not that of the threshold, which is chosen after it."""
+    applies = "threshold" in view.settings and distinct(view.tested_scores, "validation")
+    return "Validation scores are at each model's default threshold." if applies else ""
+
+
 def margin(view: View) -> str:
     """Return the declared margin of equivalence with its unit, or nothing."""
     return view.scale.amount(view.settings["margin"]) if "margin" in view.settings else ""

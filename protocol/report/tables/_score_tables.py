@@ -247,6 +247,7 @@ def parameters(view: View) -> Table:
     caption = wording.sentences(
         f"What each search chose on validation data. Its validation {view.scale.label} is the "
         "best of the trials, and so tends to flatter.",
+        wording.default_threshold(view),
         "Each outer fold chooses anew; the commonest choice is shown."
         if {"nested-cv", "repeated-cv", "splits"}
         & {*distinct(records(view.content.datasets), "design")}

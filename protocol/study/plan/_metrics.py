@@ -87,7 +87,7 @@ def _metric(name: object, given: object, base: Path) -> Metric:
         hint = suggestion(given, dict.fromkeys([*METRICS, *get_scorer_names()]))
         raise InputError(f'there is no metric "{given}". {hint}')
     name = name or (given if isinstance(given, str) else scorer_name(given))
-    return OwnMetric(name if name.strip("<>") != "lambda" else "score", function=Served(given))
+    return OwnMetric(name, function=Served(given))
 
 
 def _source(metric: Metric) -> object:
@@ -110,7 +110,6 @@ def tried(
 
 def _tried(name: str, scorer: object, targets: list[Target], folder: Folder | None) -> OwnMetric:
     from protocol.search import examined, served
-    from protocol.study.identity._identity import recognise
 
     found, probes = [], {}
     for target in targets:
@@ -128,7 +127,7 @@ def _tried(name: str, scorer: object, targets: list[Target], folder: Folder | No
     if isinstance(scorer, str):
         metric = replace(metric, definition={"scorer": scorer})
     else:
-        code = digest(recognise(folder, f"metric {name}", scorer).record) if folder else ""
+        code = _code(name, scorer, targets[0], folder) if folder else ""
         metric = replace(metric, definition={"code": code, "probes": probes})
     now = metric_records([metric])[name]
     for known in _on_record(folder, name) if folder else ():
@@ -137,6 +136,18 @@ def _tried(name: str, scorer: object, targets: list[Target], folder: Folder | No
             assert isinstance(kept, OwnMetric)
             return served(kept, scorer)
     return metric
+
+
+def _code(name: str, scorer: object, target: Target, folder: Folder) -> str:
+    """Return a digest of a scorer, without its attributes if scoring changes them."""
+    from protocol.search import examined
+    from protocol.study.identity._identity import identify, recognise
+
+    before = identify(scorer).record
+    examined(name, scorer, target.classes)
+    keeps_state = identify(scorer).record != before
+    record = recognise(folder, f"metric {name}", scorer).record
+    return digest(record | {"params": None} if keeps_state else record)
 
 
 def key_on(metric: Metric, classes: Classes) -> str:

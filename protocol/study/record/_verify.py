@@ -15,7 +15,7 @@ from protocol.study.record._metrics import has_own_code
 from protocol.study.record._rounds import Round, rounds_of
 from protocol.study.record._tables import compute_tables
 
-NOT_RUN = "Not computed again from the predictions:"
+NOT_RUN = "It would run the study's code to compute"
 
 
 @dataclass
@@ -59,9 +59,7 @@ def verify(folder: Folder, receipt: str | None = None) -> Findings:
             if own := ", ".join(dict.fromkeys(it.name for it in own_metrics(each))):
                 what = f"{what[:-1]} and the recorded values of {own}."
                 where = " in the study's own folder" if folder.is_record else ""
-                findings.skipped.append(
-                    f"{NOT_RUN} {own}: that would run the study's code. --rerun{where} does it."
-                )
+                findings.skipped.append(f"{NOT_RUN} {own} again. --rerun{where} does that.")
             findings.check(what, statistics(folder, each))
     if receipt is not None:
         given = receipt.strip().lower()
