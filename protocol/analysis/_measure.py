@@ -295,9 +295,9 @@ class Measure:
 
     @cached_property
     def _by_part(self) -> Floats:
-        return self.per_pass * np.array(
+        return np.array(
             [
-                [self.metric.score(*part.arguments(seed)) for part in self.parts]
+                [self.per_pass * self.metric.score(*part.arguments(seed)) for part in self.parts]
                 for seed in range(self.seeds)
             ]
         )
@@ -305,8 +305,8 @@ class Measure:
     def _without(self, seed: int, units: Codes) -> Floats:
         """Return one seed's value without each unit. A part that loses a class is left out."""
         if not self._part_rows:
-            whole = self.by_seed[seed] / self.per_pass
-            return self.per_pass * leave_out(self.metric, *self.fits.arguments(seed), units, whole)
+            whole = float(self.by_seed[seed]) / self.per_pass
+            return leave_out(self.metric, *self.fits.arguments(seed), units, whole) * self.per_pass
         total = np.full(units.max() + 1, self._by_part[seed].sum())
         scored = np.full(len(total), len(self.parts))
         for rows, part, whole in zip(self._part_rows, self.parts, self._by_part[seed], strict=True):

@@ -17,7 +17,7 @@ from protocol.report._numbers import MISSING, Scale
 from protocol.report.formats._json_csv import csv_lines, strict
 from protocol.report.formats._markdown import markdown
 from protocol.report.formats._text import text
-from protocol.report.prose._wording import sentences
+from protocol.report.prose._wording import DEFAULT_THRESHOLD, sentences
 from protocol.report.tables._score_tables import DATASET, MODEL
 from protocol.report.tables._table import Cell, Column, Fields, Table, listing, shown
 
@@ -48,6 +48,7 @@ class Validation:
     lower_is_better: bool
     edit: Sequence[str]
     watched: bool
+    chooses_threshold: bool = False
 
 
 def validation_report(
@@ -129,6 +130,7 @@ def _scores(found: Validation, rows: Sequence[Record], scale: Scale) -> Table:
         _NO_RESULT,
         "A cell is the mean over the folds, with their standard deviation in parentheses.",
         "Lower is better." * found.lower_is_better,
+        DEFAULT_THRESHOLD * found.chooses_threshold,
         partly * (several and len(common) < len(datasets)),
         _last_edit(found.edit, rows),
         _WATCHED * found.watched,

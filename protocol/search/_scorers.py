@@ -168,14 +168,12 @@ def _require_scorer(scorer: Any) -> None:
     if isinstance(scorer, str):
         return
     try:
-        signature = inspect.signature(scorer)
-        first = next(iter(signature.parameters), "")
-        signature.bind(None, None, None)
+        given = list(inspect.signature(scorer).bind(None, None, None).arguments)
     except ValueError:  # it has no signature to read
         return
     except TypeError:
-        first = "y"
-    if first in ("y", "y_true", "y1", "truth", "labels_true") or isinstance(scorer, type):
+        given = []
+    if not given or WEIGHT in given or given[0] in ("y", "y_true") or isinstance(scorer, type):
         raise InputError(
             "a scorer takes (estimator, X, y). Wrap a function of (y_true, y_pred) in "
             "sklearn.metrics.make_scorer, with greater_is_better=False if it is a cost."

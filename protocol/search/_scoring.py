@@ -27,6 +27,7 @@ class MetricScorer:
     metric: str | Metric
     classes: Any
     positive: Any = None
+    threshold: float | None = None  # a probability, from which a row is called positive
 
     @cached_property
     def _classes(self) -> Classes:
@@ -43,7 +44,10 @@ class MetricScorer:
         metric = METRICS[self.metric] if isinstance(self.metric, str) else self.metric
         metric = metric.on(classes.labels)
         weights: Floats | None = None if sample_weight is None else np.asarray(sample_weight, float)
-        if metric.needs == "labels":
+        if self.threshold is not None:
+            predicted = ask_scores(estimator, X, classes, "probabilities", lambda rows: rows)
+            predicted = predicted.require("probabilities").at_threshold(self.threshold, classes)
+        elif metric.needs == "labels":
             predicted = ask_labels(estimator, X, classes)
         elif not metric.kind:  # a scorer may ask for the labels too
             predicted = ask(estimator, X, classes, metric.needs)
@@ -60,7 +64,7 @@ class MetricScorer:
                 f"{metric.name} is undefined on this fold, which holds {len(set(truth))} of "
                 f"{len(classes)} classes; use fewer folds or another metric"
             )
-        tells_all = metric.needs == "labels" and labels.min() >= 0
+        tells_all = metric.needs == "labels" and self.threshold is None and labels.min() >= 0
         codes = labels.astype(np.min_scalar_type(len(classes))) if tells_all else None
         return float(metric.sign * value), codes
 

@@ -134,7 +134,8 @@ def test_a_cost_is_better_when_lower_and_is_no_percentage():
 @pytest.mark.parametrize(
     ("scorer", "words"),
     [
-        (cost, "make_scorer"),
+        (cost, "a scorer takes"),
+        (lambda t, said, sample_weight=None: 0, "a scorer takes"),
         (sk.make_scorer(cost), "greater_is_better=False"),
         (lambda model, X, y: np.mean((model.predict(X) == y)[X[:, 0] > 0]), "reads the features"),
         (lambda model, X, y: -abs(model.coef_).sum(), "stored predictions"),

@@ -107,7 +107,9 @@ def test_a_threshold_is_chosen_on_weighted_folds_and_shipped(tmp_path, rule):
         best = (2 * precision * recall / np.maximum(precision + recall, 1e-9)).max()
         assert sk.f1_score(y, given >= threshold, sample_weight=w) == pytest.approx(best)
     elif rule == 0.2:
-        assert threshold == 0.2
+        folds = [valid for _, valid in split.cv.split(split.X_dev)]
+        by_fold = [sk.f1_score(y[it], given[it] >= 0.2, sample_weight=w[it]) for it in folds]
+        assert (threshold, results.scores.validation[0]) == pytest.approx((0.2, np.mean(by_fold)))
     else:
         caught = sk.recall_score(y, given >= threshold, sample_weight=w)
         assert caught == pytest.approx(recall[precision >= 0.8].max())

@@ -25,6 +25,8 @@ RERUN_SCOPE = (
     "it was sealed, such as selecting features on all rows; protocol audit looks for that."
 )
 
+DEFAULT_THRESHOLD = "Validation scores are at each model's default threshold."
+
 
 def counted(number: float, noun: str) -> str:
     """Return "1 dataset" or "4 datasets"."""
@@ -111,8 +113,10 @@ def testing(view: View) -> str:
 
 def default_threshold(view: View) -> str:
     """Say that a validation score is not that of the threshold, which is chosen after it."""
-    applies = "threshold" in view.settings and distinct(view.tested_scores, "validation")
-    return "Validation scores are at each model's default threshold." if applies else ""
+    applies = isinstance(view.settings.get("threshold"), str | dict) and distinct(
+        view.tested_scores, "validation"
+    )
+    return DEFAULT_THRESHOLD if applies else ""
 
 
 def margin(view: View) -> str:

@@ -151,7 +151,7 @@ def own_model_problems(
     if problems := name_problems(model.name):
         return problems
     problems = model_problems(model, settings.metrics)
-    if isinstance(settings.threshold, float) and not problems and model_problems(model, ["brier"]):
+    if settings.fixed_threshold and not problems and model_problems(model, ["brier"]):
         problems.append(
             f'Model "{model.name}": a number as `threshold` is a probability, and it lacks '
             'predict_proba. Wrap it in CalibratedClassifierCV, or give a rule such as "best".'

@@ -73,7 +73,8 @@ class Data:
     @property
     def metric_key(self) -> str:
         """Stands for what the tested metric computes here, whatever the other datasets are."""
-        return key_on(self.settings.tested, self.classes)
+        key, threshold = key_on(self.settings.tested, self.classes), self.settings.fixed_threshold
+        return f"{key} at {threshold}" if threshold else key
 
     @property
     def rerun_share(self) -> float:

@@ -128,7 +128,12 @@ class Settings(Options):
 
     @property
     def needs(self) -> Needs:
-        return "probabilities" if isinstance(self.threshold, float) else super().needs
+        return "probabilities" if self.fixed_threshold else super().needs
+
+    @property
+    def fixed_threshold(self) -> float | None:
+        """A threshold that is known beforehand, at which the search can score too."""
+        return self.threshold if isinstance(self.threshold, float) else None
 
     @property
     def chooses_threshold(self) -> bool:

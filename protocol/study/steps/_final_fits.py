@@ -132,7 +132,7 @@ def _shuffled(case: Case, reruns: list[Rerun], test: TestSet) -> list[Piece]:
             case, split, rerun.params, [rerun.seed], (split.folds.train, tested), test.rows
         )
         truth = sample.truth().assign(shuffle=rerun.shuffle, validation=rerun.validation)
-        pieces.append(Piece(fit, truth, needs=data.settings.needs))
+        pieces.append(Piece(fit, truth, data.settings.fixed_threshold, data.settings.needs))
     return pieces
 
 

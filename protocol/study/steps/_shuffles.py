@@ -115,7 +115,7 @@ def rerun_notes(cases: Sequence[Case], done: Collection[Case], reference: str) -
         limits.append("on the first outer fold")
     if any(case.data.sealed.design.name == "progressive" for case in done):
         limits.append("with one fit on the development rows for all blocks")
-    if settings.threshold:
+    if settings.chooses_threshold:
         limits.append("at the model's default threshold")
     if limits and done:
         message = f"The search was rerun on shuffled labels {' and '.join(limits)}.{way}"

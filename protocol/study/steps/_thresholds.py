@@ -132,7 +132,7 @@ def with_thresholds(
     tables, files = out_of_fold(folder, wanted, workers)
     found = {
         case: choice.with_(thresholds=[fixed] * len(case.data.splits))
-        if isinstance(fixed := case.data.settings.threshold, float)
+        if (fixed := case.data.settings.fixed_threshold)
         else choice
         for case, choice in choices.items()
     }

@@ -93,7 +93,10 @@ class SplitSearch:
     ) -> StoredSearch:
         case, split, metric = self.case, self.split, self.case.data.settings.tested
         assert case.model
-        scorer = MetricScorer(metric, case.data.classes.labels, case.data.classes.named)
+        classes = case.data.classes
+        scorer = MetricScorer(
+            metric, classes.labels, classes.named, case.data.settings.fixed_threshold
+        )
         rows = (case.data.rows, split.dev.y, self.pairs)
         search = Search(*rows, case.model, found, seeds, scorer, given=split.given, strategy=how)
         owner = SearchOwner(

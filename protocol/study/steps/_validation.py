@@ -73,7 +73,8 @@ def validation(folder: Folder, now: TunedState) -> Validation:
     sealed = Sealed.all_in(folder)
     withheld = all(sealed[name].design.withholds for name in set(scores["dataset"]))
     (metric, own), watched = now.metric, not (withheld or current_round(folder))
-    return Validation(scores, metric, own.builtin or "" if own else None, losses, edit, watched)
+    kind, rule = own.builtin or "" if own else None, now.plan and now.plan.settings.get("threshold")
+    return Validation(scores, metric, kind, losses, edit, watched, isinstance(rule, str | dict))
 
 
 def _score(choice: Choice | None) -> float:
