@@ -8,7 +8,8 @@ from typing import Any
 
 from protocol.audit._execution import Program
 from protocol.audit.program._launch import Output, launch
-from protocol.audit.program._source import check_runnable, check_syntax, programs_in
+from protocol.audit.program._source import check_runnable, check_syntax
+from protocol.core._programs import programs_in
 from protocol.errors import InputError, refuse
 
 PathName = str | os.PathLike[str]

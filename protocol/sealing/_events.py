@@ -184,6 +184,27 @@ class Scored(Fields):
     ranked: str | None = None
 
 
+class Script(Fields):
+    """A digest of each statement that defines a model in a script, by the name that it sets.
+
+    A notebook has no `place`. A name has no digest if its source was not to be had.
+    """
+
+    place: str | None
+    names: dict[str, list[str]]
+
+
+class Definition(Fields):
+    """What a reviewer needs of a model: how its code is written, and a `recipe` to build it by.
+
+    `files` has a short digest of each name in each file, and `scripts` go by their module's name.
+    """
+
+    files: dict[str, dict[str, str]] = {}
+    scripts: dict[str, Script] = {}
+    recipe: Json | None = None
+
+
 class KnownModel(Fields):
     """What a model is recognised by after an edit or an upgrade that changes its `record`.
 
@@ -195,6 +216,7 @@ class KnownModel(Fields):
     defaults: dict[str, Json]
     code: dict[str, str] | None = None
     places: dict[str, str] = {}
+    definition: Definition | None = None
 
 
 class Entry(Fields):

@@ -117,8 +117,12 @@ class Ledger:
             "previous": self.head,
             "versions": _versions() | self.versions,
         }
-        if self.identities and entry.event in ("tune", "freeze", "open"):
-            stamp["identities"] = {name: each.as_json() for name, each in self.identities.items()}
+        if self.identities and entry.event in ("tune", "freeze", "open", "describe"):
+            brief = {"definition"} if entry.event in ("tune", "open") else None
+            stamp["identities"] = {
+                name: each.model_dump(exclude_unset=True, exclude=brief)
+                for name, each in self.identities.items()
+            }
         body = versioned(entry.as_json() | stamp)
         with self._connect(write=True) as database:
             if not self.entries:

@@ -14,7 +14,7 @@ from traitlets.config import Config
 
 from protocol.audit._place import Place
 from protocol.audit.program._compile import Compiler
-from protocol.audit.program._source import code_cells
+from protocol.core._programs import code_cells
 
 
 class _Shell(InteractiveShell):

@@ -13,19 +13,10 @@ from typing import Any
 
 from protocol.audit._execution import is_notebook
 from protocol.audit._place import Place
-from protocol.audit.program._syntax import parse, parse_cell
+from protocol.core._programs import code_cells, parse, parse_cell
 from protocol.errors import InputError
 
 _IGNORE = re.compile(r"#.*\bprotocol:\s*ignore\[([^\]]*)\]")
-
-
-def code_cells(notebook: Any) -> dict[int, str]:
-    """Return each code cell's source by its number, which counts cells of every kind from 1."""
-    return {
-        number: "".join(cell["source"])
-        for number, cell in enumerate(notebook["cells"], start=1)
-        if cell["cell_type"] == "code"
-    }
 
 
 def read_cells(path: Path) -> dict[int | None, str]:
@@ -73,23 +64,6 @@ def check_syntax(path: Path) -> None:
                 f"{path}{cell}{line} is not valid Python: {error.msg}. "
                 "Mend it, then audit it again."
             ) from error
-
-
-def programs_in(path: Path) -> Iterator[Path]:
-    """Yield a file, or the scripts and notebooks of a folder, but none of an environment."""
-    if not path.is_dir():
-        yield path
-        return
-    for each in sorted(path.iterdir()):
-        foreign = each.name.startswith(".") or each.name in ("node_modules", "site-packages")
-        if each.is_dir() and not (foreign or each.is_symlink() or _is_environment(each)):
-            yield from programs_in(each)
-        elif each.is_file() and each.suffix.lower() in (".py", ".ipynb"):
-            yield each
-
-
-def _is_environment(folder: Path) -> bool:
-    return (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists()
 
 
 def _checked_cells(path: Path, content: bytes) -> dict[int, str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from protocol.audit._catalogue import PREDICTIONS, UNDERSTOOD
 from protocol.audit._place import Place
-from protocol.audit.program._syntax import parse_leniently
+from protocol.core._programs import parse_leniently
 from protocol.audit.static._containers import is_over_data, looping, passes, unpacked
 from protocol.audit.static._expressions import Expressions, method_of
 from protocol.audit.static._indexing import store

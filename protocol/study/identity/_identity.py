@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 from protocol.sealing import Folder, digest
 from protocol.sealing._events import Create, Freeze, Json, KnownModel
 from protocol.study.identity._defaults import Defaults, former_defaults
-from protocol.study.identity._reader import Reader, library_defaults, title_of
+from protocol.study.identity._definition import definition_of
+from protocol.study.identity._reader import Reader, Source, library_defaults, title_of
 from protocol.study.identity._versions import versions_of
 
 
@@ -33,6 +34,7 @@ class Identity:
     classes: dict[str, type] = field(compare=False)
     defaults: Defaults
     first_release: bool
+    source: Source = field(compare=False)
 
 
 def identify(
@@ -66,6 +68,7 @@ def identify(
         classes=reader.classes,
         defaults=Defaults(given, given),
         first_release=first_release,
+        source=source,
     )
 
 
@@ -81,7 +84,7 @@ def recognise(
         return now
     if any(not entry.by_syntax for entry in folder.ledger.find(Create)):
         then = identify(model, space, fitted=fitted, first_release=True)
-        now = replace(then, code=now.code, places=now.places)
+        now = replace(then, code=now.code, places=now.places, source=now.source)
     earlier, source, alike = list(_known(folder, name, now)), now.record["source"], []
     if any(it.record["source"] == source and it.code not in (None, now.code) for it in earlier):
         # The parts see edits that `source` does not, such as which class a name stands for.
@@ -98,7 +101,11 @@ def recognise(
         found = replace(found, loaded=digest([now.loaded, _written(now.record) | {"space": None}]))
     folder.ledger.versions |= now.versions
     folder.ledger.identities[name] = KnownModel(
-        record=found.record, defaults=dict(found.defaults.before), code=now.code, places=now.places
+        record=found.record,
+        defaults=dict(found.defaults.before),
+        code=now.code,
+        places=now.places,
+        definition=definition_of(now.source, None if fitted else {"model": model, "space": space}),
     )
     return found
 

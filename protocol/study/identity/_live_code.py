@@ -44,7 +44,7 @@ def definition(function: FunctionType) -> ast.AST | None:
     """Return the function's syntax tree, if its source can be found."""
     code = function.__code__
     spans = set(code.co_positions())
-    for node in ast.walk(_tree(function)):
+    for node in ast.walk(source_tree(function)):
         if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
             first = node.decorator_list[0].lineno if node.decorator_list else node.lineno
             if first == code.co_firstlineno:
@@ -107,7 +107,7 @@ def assignments(function: FunctionType) -> dict[str, list[ast.AST]]:
     if "__file__" not in function.__globals__ or not Path(function.__code__.co_filename).is_file():
         return {}
     found: dict[str, list[ast.AST]] = defaultdict(list)
-    waiting: list[ast.AST] = [_tree(function)]
+    waiting: list[ast.AST] = [source_tree(function)]
     for node in waiting:
         if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
             for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
@@ -118,7 +118,8 @@ def assignments(function: FunctionType) -> dict[str, list[ast.AST]]:
     return dict(found)
 
 
-def _tree(function: FunctionType) -> ast.AST:
+def source_tree(function: FunctionType) -> ast.AST:
+    """Return the script or the cell that a function stands in."""
     if function not in _sources:
         file = function.__code__.co_filename
         linecache.checkcache(file)

@@ -50,11 +50,15 @@ class LocalCode:
                 self._follow(*each)
             self._waiting = [(name, False) for name in self._patching()]
 
+    @property
+    def sources(self) -> dict[str, bytes]:
+        return dict(self._files.values())
+
     def digests(self) -> dict[str, str]:
         """Return a digest for each file, by its name from the package's folder on."""
         docstrings = any(_reads_docstrings(source) for _, source in self._files.values())
         return {
-            name: digest([_text(source, docstrings), _outdated(self._loaded.get(path), source)])
+            name: file_digest(source, docstrings, _outdated(self._loaded.get(path), source))
             for path, (name, source) in self._files.items()
         }
 
@@ -63,7 +67,7 @@ class LocalCode:
         for root, path in self._paths(name, whole):
             if path not in self._files:
                 place = path.relative_to(root.parent)
-                self._files[path] = place.as_posix(), (source := _read(path))
+                self._files[path] = place.as_posix(), (source := read_source(path))
                 found = imports_of(source, ".".join(place.parent.parts))
                 named = [*found.imported, *(each for each in found.guessed if self._find(each))]
                 if module := self._loaded.get(path):
@@ -89,11 +93,15 @@ class LocalCode:
         """Yield the other loaded modules of these packages that assign to the files' names."""
         for path, module in list(self._loaded.items()):
             if path not in self._files and path.suffix == ".py" and path.is_file():
-                changed = imports_of(_read(path), module.__package__ or "").changed
+                changed = imports_of(read_source(path), module.__package__ or "").changed
                 targets = (paths[-1][1] for name in changed if (paths := self._paths(name, False)))
                 is_found = any(each == path for _, each in self._paths(module.__name__, False))
                 if is_found and any(target in self._files for target in targets):
                     yield module.__name__
+
+
+def file_digest(source: bytes, docstrings: bool, outdated: str = "") -> str:
+    return digest([_text(source, docstrings), outdated])
 
 
 def local_roots(module: str, first_release: bool = False) -> list[Path]:
@@ -105,26 +113,37 @@ def is_local(module: str) -> bool:
     return bool(local_roots(module))
 
 
-def package_digests(modules: Iterable[str]) -> dict[str, str]:
-    """Digest every byte of some packages and of those they import, as the first release did."""
+def package_digests(modules: Iterable[str], within: Path | None = None) -> dict[str, str]:
+    """Digest every byte of some packages and of those they import, as the first release did.
+
+    They are those that Python would import, or those `within` a folder.
+    """
     digests: dict[str, str] = {}
     waiting = [(module.partition(".")[0], list(sys.path)) for module in sorted(modules)[::-1]]
     while waiting:
         package, search_path = waiting.pop()
-        if package in digests or not (
-            roots := _local_roots(package, search_path, first_release=True)
-        ):
+        if package in digests:
             continue
-        sha, loaded = hashlib.sha256(), _loaded_files(package)
+        roots = roots_in(within, package) if within else _local_roots(package, search_path, True)
+        if not roots:
+            continue
+        sha, loaded = hashlib.sha256(), {} if within else _loaded_files(package)
         for root in roots:
             for path in _source_files(root):
-                source, name = _read(path), path.relative_to(root).as_posix()
+                source, name = read_source(path), path.relative_to(root).as_posix()
                 sha.update(f"{name}\0{len(source)}\0".encode(errors="surrogatepass") + source)
                 sha.update(_outdated(loaded.get(path), source).encode(errors="surrogatepass"))
                 beside = [str(root.parent), *search_path]
                 waiting += [(top, beside) for top in imports_of(source, "").absolute]
         digests[package] = sha.hexdigest()
     return digests
+
+
+def roots_in(folder: Path, package: str) -> list[Path]:
+    """Return the folder or file that a folder holds of a top-level package."""
+    places = (folder / package / "__init__.py", folder / f"{package}.py", folder / package)
+    found = [it.parent if it is places[0] else it for it in places if package and it.exists()]
+    return [it for it in found[:1] if any(_source_files(it))]
 
 
 def _along(place: Path, parts: list[str], whole: bool) -> Iterator[Path]:
@@ -165,7 +184,7 @@ def _modules_behind(value: object, depth: int = 4) -> Iterator[str]:
         yield from _modules_behind(each, depth - 1)
 
 
-def _read(path: Path) -> bytes:
+def read_source(path: Path) -> bytes:
     return path.read_bytes().replace(b"\r\n", b"\n")
 
 

@@ -46,11 +46,16 @@ Code = str | Sequence[ast.AST]
 
 @dataclass(frozen=True)
 class Source:
-    """All of a model's code: as a whole, and as a digest of each part. It imports `packages`."""
+    """All of a model's code: as a whole, and as a digest of each part. It imports `packages`.
+
+    `files` holds the local files by their names, and `fileless` the code of scripts and notebooks.
+    """
 
     digested: list[object]
     parts: dict[str, str]
     packages: set[str]
+    files: dict[str, bytes]
+    fileless: list[type | FunctionType]
 
 
 def describe(value: Any) -> Any:
@@ -82,6 +87,7 @@ class Reader:
         self._values, self._first_release = values, first_release
         self._inside: list[int] = []
         self._met: list[Any] = []
+        self._fileless: list[type | FunctionType] = []
         self._modules: set[str] = set()
         self._imported: set[str] = set()  # inside functions, so perhaps not loaded yet
         self._given: set[str] = set()  # modules that are the values of parameters
@@ -157,7 +163,8 @@ class Reader:
             code if isinstance(code, str) else "".join(f"{ast.unparse(each)}\n" for each in code)
             for _, code in outer
         }
-        return Source([files, sorted(functions), sorted(values - {""})], parts, local.packages)
+        digested: list[object] = [files, sorted(functions), sorted(values - {""})]
+        return Source(digested, parts, local.packages, local.sources, self._fileless)
 
     def _compound(self, value: Any) -> Any:
         if isinstance(value, list | tuple | range):
@@ -239,6 +246,8 @@ class Reader:
         local = bool(local_roots(module, self._first_release))
         fileless = module == "__main__" or not getattr(sys.modules.get(module), "__spec__", None)
         live = fileless or (local and "<" in name)  # a closure holds more than its file
+        if fileless and isinstance(code, type | FunctionType):
+            self._fileless.append(code)
         if isinstance(code, type):
             for base in code.__bases__:
                 self._read_code(base)

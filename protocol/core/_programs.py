@@ -1,9 +1,11 @@
-"""Parse a script or a cell without IPython, keeping every line where it is."""
+"""Find scripts and notebooks, and parse them without IPython, keeping every line where it is."""
 
 import ast
 import re
 import textwrap
 import warnings
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 _PROMPT = re.compile(r"^\s*(>>>|\.\.\.:?|In \[\d+\]:)( |$)")
@@ -67,3 +69,34 @@ def parse_leniently(source: str) -> ast.Module:
             return parse_cell("\n".join(lines))
         except SyntaxError:
             raise error from None
+
+
+def code_cells(notebook: Any) -> dict[int, str]:
+    """Return each code cell's source by its number, which counts cells of every kind from 1."""
+    return {
+        number: "".join(cell["source"])
+        for number, cell in enumerate(notebook["cells"], start=1)
+        if cell["cell_type"] == "code"
+    }
+
+
+def programs_in(path: Path) -> Iterator[Path]:
+    """Yield a file, or the scripts and notebooks of a folder."""
+    return (it for it in files_in(path) if it == path or it.suffix.lower() in (".py", ".ipynb"))
+
+
+def files_in(path: Path) -> Iterator[Path]:
+    """Yield a file, or the files of a folder, but none of a hidden folder or an environment."""
+    if not path.is_dir():
+        yield path
+        return
+    for each in sorted(path.iterdir()):
+        foreign = each.name.startswith(".") or each.name in ("node_modules", "site-packages")
+        if each.is_dir() and not (foreign or each.is_symlink() or _is_environment(each)):
+            yield from files_in(each)
+        elif each.is_file():
+            yield each
+
+
+def _is_environment(folder: Path) -> bool:
+    return (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists()
