@@ -18,7 +18,15 @@ from protocol._version import __version__
 from protocol.cli._audit import audit
 from protocol.cli._compare import compare
 from protocol.cli._datasets import datasets
-from protocol.cli._folder_commands import export, reopen, replicate, report, status, verify
+from protocol.cli._folder_commands import (
+    VerifyCommand,
+    export,
+    reopen,
+    replicate,
+    report,
+    status,
+    verify,
+)
 from protocol.cli._init import init
 from protocol.cli._plan_commands import demo, freeze, run, seal, tune, unseal
 from protocol.errors import InputError, ProtocolError
@@ -44,7 +52,7 @@ def build() -> typer.Typer:
     )
     app.callback()(_root)
     for command in COMMANDS:
-        app.command()(_guarded(command))
+        app.command(cls=VerifyCommand if command is verify else None)(_guarded(command))
     return app
 
 

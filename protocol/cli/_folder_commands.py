@@ -2,9 +2,10 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from protocol.cli._datasets import Format as TextOrJson
 from protocol.cli._options import Dataset, Folder, Format, Jobs, Passphrase, Target, ask_passphrase
@@ -115,10 +116,28 @@ def status(
     typer.echo(json.dumps(found, indent=2) if format is TextOrJson.json else status_text(found))
 
 
+class VerifyCommand(TyperCommand):
+    """Takes several files after one --data, as a shell's pattern gives them."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        words: list[str] = []
+        for word in args:
+            follows = words[-2:-1] == ["--data"] or "".join(words[-1:]).startswith("--data=")
+            words += ["--data", word] if follows and not word.startswith("-") else [word]
+        return super().parse_args(ctx, words)
+
+
 def verify(
     folder: Folder,
     receipt: Annotated[
         str | None, typer.Option(metavar="DIGEST", help="A receipt that was published earlier.")
+    ] = None,
+    data: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE...", help="The public data: files, folders or bundled names."),
+    ] = None,
+    code: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The public code. It is read, and not run.")
     ] = None,
     rerun: Annotated[
         bool, typer.Option("--rerun", help="Also refit the models. This runs the study's code.")
@@ -126,16 +145,20 @@ def verify(
     jobs: Jobs = -1,
     passphrase: Passphrase = False,
 ) -> None:
-    """Check a study's record, and recompute its statistics."""
+    """Check a study's record and its statistics, also against the public data and code."""
     from protocol import sealing
     from protocol.study.record import _verify
 
     study = sealing.Folder.existing(folder)
     findings = _verify.verify(study, receipt)
-    if rerun and not findings.problems:
-        from protocol.study.steps._refit import refit
+    if (rerun or data or code) and not findings.problems:
+        from protocol.study.review._review import review
 
-        refit(study, sealing.Vault(study, ask_passphrase(passphrase)), jobs, findings)
+        vault = sealing.Vault(study, ask_passphrase(passphrase))
+        review(study, vault, findings, data or [], code, rerun, jobs)
+    elif study.is_record or data or code:
+        way = "the record is not sound" if findings.problems else "give --data FILE... --code DIR"
+        findings.skipped.append(f"The data and the code are not checked: {way}.")
     typer.echo(findings.text())
     if findings.problems:
         raise typer.Exit(1)
@@ -213,9 +236,9 @@ def export(
     if not (dev or test_features or record):
         raise InputError("Say what to export: --dev FILE, --test-features FILE or --record OUT.")
     study = sealing.Folder.existing(folder)
+    vault = sealing.Vault(study, ask_passphrase(passphrase))
     if dev or test_features:
-        vault = sealing.Vault(study, ask_passphrase(passphrase))
         export_rows(study, vault, dataset, dev, test_features)
     if record:
-        export_record(study, record)
+        export_record(study, vault, record)
     say(f"Wrote {', '.join(str(path) for path in (dev, test_features, record) if path)}.")

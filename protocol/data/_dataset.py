@@ -137,6 +137,7 @@ class Dataset:
     _test_groups: Array | None
     _test_weights: Array | None
     _citation: str | None = None
+    _keys: dict[str, Any] | None = None  # of `read_dataset`
 
     def __init__(
         self,

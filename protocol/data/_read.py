@@ -140,6 +140,9 @@ def read_dataset(
     except InputError as error:
         causes = [note.message for note in table.notes if note.code == "unsaved-formulas"]
         raise InputError(" ".join([str(error), *causes])) from error.__cause__
+    named = {key: each for key, each in vars(roles).items() if isinstance(each, str)}
+    columns = {key: list(getattr(roles, key)) or None for key in ("text", "categorical", "drop")}
+    dataset._keys = written | named | columns | {"missing": missing, "sheet": sheet}
     if entry is not None:
         dataset._citation = entry.citation
         if roles.target in (None, entry.target) and test is None:

@@ -32,6 +32,7 @@ class Reading(Fields):
     kinds: list[str] = []
     citation: str | None = None
     reading: Json | None = None
+    read_with: Json | None = None  # the keys of a script's own call of `read_dataset`
     target: Any = None
 
 

@@ -114,7 +114,8 @@ class Vault:
 
     @cached_property
     def _labels_key(self) -> bytes:
-        self.unlock()
+        if not self._folder.is_record:  # which has nothing to try a passphrase on
+            self.unlock()
         return self._derive(b"protocol labels")  # no random salt: one plan has one receipt
 
     def _derive(self, salt: bytes) -> bytes:

@@ -5,11 +5,9 @@ import json
 import re
 import tokenize
 import warnings
-from collections.abc import Iterator
 from contextlib import suppress
 from importlib.util import decode_source, find_spec
 from pathlib import Path
-from typing import Any
 
 from protocol.audit._execution import is_notebook
 from protocol.audit._place import Place

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from protocol.audit._catalogue import PREDICTIONS, UNDERSTOOD
 from protocol.audit._place import Place
-from protocol.core._programs import parse_leniently
 from protocol.audit.static._containers import is_over_data, looping, passes, unpacked
 from protocol.audit.static._expressions import Expressions, method_of
 from protocol.audit.static._indexing import store
@@ -28,6 +27,7 @@ from protocol.audit.static._values import (
     sequence,
     unknown,
 )
+from protocol.core._programs import parse_leniently
 
 _DEEPEST_CALL = 12
 _MODULE_BYTES = 200_000  # beyond that, the program's own modules count as unknown libraries

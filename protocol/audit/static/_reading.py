@@ -8,10 +8,10 @@ from pathlib import Path
 
 from protocol.audit._place import Place
 from protocol.audit.program._source import read_cells
-from protocol.core._programs import parse_leniently
 from protocol.audit.static._checks import Suspicion, check
 from protocol.audit.static._evidence import Evidence
 from protocol.audit.static._interpreter import Interpreter
+from protocol.core._programs import parse_leniently
 from protocol.errors import InputError
 
 _ASSIGNED = re.compile(r"^\s*([\w, ]+?)\s*=(?!=)", re.MULTILINE)

@@ -26,13 +26,13 @@ def definition_of(source: Source, parts: Mapping[str, object] | None) -> Definit
     return Definition(
         files={name: name_digests(content) for name, content in source.files.items()},
         scripts={name: _script(name, code) for name, code in modules.items() if name},
-        recipe=parts and {key: Recipe().describe(each) for key, each in parts.items()} or None,
+        recipe={key: Recipe().describe(each) for key, each in parts.items()} if parts else None,
     )
 
 
 @lru_cache(maxsize=1024)
 def name_digests(source: bytes) -> dict[str, str]:
-    """Digest each name in a file. The file's own digest tells whether it differs, and these where."""
+    """Digest each name in a file. The file's own digest tells if it differs, and these where."""
     outline = Outline([parsed(source) or ast.Pass()])
     return {name: digest(outline.digests(name))[:8] for name in outline.names()}
 
@@ -42,7 +42,9 @@ def _script(module: str, code: Sequence[type | FunctionType]) -> Script:
     functions = [it for it in members if isinstance(it, FunctionType) and it.__module__ == module]
     # A dataclass's generated methods stand in no file.
     functions = [it for it in functions if it.__code__.co_filename != "<string>"]
-    names = functions[0].__globals__ if functions else getattr(sys.modules.get(module), "__dict__", {})
+    names = (
+        functions[0].__globals__ if functions else getattr(sys.modules.get(module), "__dict__", {})
+    )
     file, trees = names.get("__file__"), [source_tree(each) for each in functions]
     if isinstance(cells := names.get("_ih"), list) and any(cells):  # IPython's history
         file, trees = None, [parsed(each) or ast.Pass() for each in cells]

@@ -55,7 +55,7 @@ class Outline:
         return list(dict.fromkeys(node_digest(each, docstrings) for each in nodes))
 
     def needed(self, code: Iterable[tuple[str, ast.AST]]) -> list[str]:
-        """Return the names that some code reads, each piece with its own name, and all they read."""
+        """Return the names that some named pieces of code read, and all that those read."""
         found = dict.fromkeys(self._scope("").keys() & {"*"})
         waiting = list(code)
         for reader, node in waiting:  # grows as it is read
@@ -85,7 +85,9 @@ class Outline:
 
     def _scope(self, owner: str) -> dict[str, list[ast.stmt]]:
         if owner not in self._scopes:
-            body = [it for top in self.definitions(owner) for it in top.body] if owner else self.body
+            body = (
+                [it for top in self.definitions(owner) for it in top.body] if owner else self.body
+            )
             scope = self._scopes[owner] = defaultdict(list)
             for statement in body:
                 for name in sorted({name for it in _flat(statement) for name in _set_by(it)}):
@@ -98,7 +100,7 @@ def node_digest(node: ast.AST, docstrings: bool = False) -> str:
 
 
 def pruned(body: Sequence[ast.stmt], names: Collection[str]) -> list[ast.stmt]:
-    """Return what of some statements sets or changes these names, inside any `if`, `for` or `try`."""
+    """Keep of some statements what sets or changes these names, with any `if` or `for` around."""
     kept = []
     for node in body:
         if any(name in names for it in _flat(node) for name in _set_by(it)):

@@ -62,7 +62,9 @@ class Recipe(Reader):
             return {}
         members = vars(code).values() if isinstance(code, type) else [code]
         functions = [getattr(it, "__func__", getattr(it, "fget", it)) for it in members]
-        held = dict(it for each in functions if isinstance(each, FunctionType) for it in _held(each))
+        held = dict(
+            it for each in functions if isinstance(each, FunctionType) for it in _held(each)
+        )
         found: Json = {
             "closure": {
                 name: self.describe(value) if _may_be_told(value) else {"withheld": name}

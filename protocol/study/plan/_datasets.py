@@ -24,6 +24,7 @@ from protocol.sealing import (
     Vault,
     seal_source,
 )
+from protocol.sealing._designs import Pairs
 from protocol.sealing._events import Json, PlannedData
 from protocol.study.identity._reader import describe
 from protocol.study.plan._design import planned_split, sealed_design
@@ -135,17 +136,22 @@ def as_source(dataset: Dataset, reading: Json | None = None) -> Source:
         kinds=list(dataset._kinds),
         citation=dataset._citation,
         reading=reading,
+        read_with=describe(dataset._keys),
         target=describe(dataset.y.name),
     )
     rows = Sample(
         plain_labels(dataset.y), dataset._rows, dataset.groups, dataset.X, weights=dataset.weights
     )
     source = Source(dataset.name, rows, dataset.order, test, details, tuple(dataset.notes))
-    if not dataset.splits or len(dataset.splits) > 1:
-        return replace(source, splits=dataset.splits or ())
+    return with_splits(source, dataset.splits or ())
+
+
+def with_splits(source: Source, splits: Pairs) -> Source:
+    if len(splits) != 1:
+        return replace(source, splits=splits)
     # One split is a holdout, whose test rows can be withheld.
-    train, tested = dataset.splits[0]
-    order = None if dataset.order is None else dataset.order[train]
+    rows, (train, tested) = source.rows, splits[0]
+    order = None if source.order is None else source.order[train]
     return replace(
         source, rows=rows.take(train), order=order, test=rows.take(tested), own_split=True
     )

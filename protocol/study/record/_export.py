@@ -13,6 +13,7 @@ from protocol.errors import InputError, suggestion
 from protocol.report._progress import say
 from protocol.sealing import Folder, Sealed, Vault, read_table, table_bytes
 from protocol.sealing._events import Export, Record
+from protocol.study.record._origins import ORIGINS_FILE, origins_of
 from protocol.study.record._rounds import rounds_of
 
 
@@ -56,13 +57,14 @@ def exported_rows(sealed: Sealed, vault: Vault) -> Index:
     return sealed.test(vault).positions
 
 
-def export_record(folder: Folder, out: Path) -> None:
+def export_record(folder: Folder, vault: Vault, out: Path) -> None:
     """Copy the ledger, plan, trials and predictions, with no feature, key, model or group name."""
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} exists already. Name a new folder for the record.")
     partial = out.absolute().with_name(f".{uuid.uuid4().hex}.partial")
     with folder.writing():
         plans = [each.frozen.plan.as_json() for each in rounds_of(folder)]
+        origins = {name: each.as_json() for name, each in origins_of(folder, vault).items()}
         try:
             partial.mkdir(parents=True)
             for name in folder.recorded(private=False):
@@ -73,6 +75,7 @@ def export_record(folder: Folder, out: Path) -> None:
             folder.ledger.copy_without_texts(partial)
             copy = Folder(partial)
             files = copy.write_json("plan.json", plans[-1]) if plans else {}
+            files |= copy.write_json(ORIGINS_FILE, {"datasets": origins})
             copy.ledger.append(Record(files=files, trials=copy.ledger.trials_mark()))
             if out.exists():
                 out.rmdir()

@@ -20,9 +20,12 @@ NOT_RUN = "It would run the study's code to compute"
 
 @dataclass
 class Findings:
+    """With `is_review`, a reader may take the verdict to cover the data and the code."""
+
     passed: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
+    is_review: bool = False
 
     def check(self, what: str, problems: Iterator[str]) -> bool:
         found: list[str] = []
@@ -34,10 +37,16 @@ class Findings:
         self.passed += [] if found else [what]
         return not found
 
+    def fitted_elsewhere(self, names: Sequence[str]) -> None:
+        if names:
+            self.skipped.append(f"Not rerun, as they were fitted elsewhere: {', '.join(names)}.")
+
     def text(self) -> str:
         marked = (("ok", self.passed), ("skipped", self.skipped), ("FAILED", self.problems))
         lines = [f"{mark:<8}{terminal_safe(line)}" for mark, some in marked for line in some]
-        return "\n".join([*lines, "", "NOT verified." if self.problems else "Verified."])
+        rest = " What is marked as skipped was not checked." * bool(self.is_review and self.skipped)
+        verdict = "NOT verified." if self.problems else f"Verified.{rest}"
+        return "\n".join([*dict.fromkeys(lines), "", verdict])
 
 
 def verify(folder: Folder, receipt: str | None = None) -> Findings:
@@ -58,7 +67,7 @@ def verify(folder: Folder, receipt: str | None = None) -> Findings:
             what = f"Every statistic of round {each.number} follows from its stored predictions."
             if own := ", ".join(dict.fromkeys(it.name for it in own_metrics(each))):
                 what = f"{what[:-1]} and the recorded values of {own}."
-                where = " in the study's own folder" if folder.is_record else ""
+                where = " with --code" if folder.is_record else ""
                 findings.skipped.append(f"{NOT_RUN} {own} again. --rerun{where} does that.")
             findings.check(what, statistics(folder, each))
     if receipt is not None:

@@ -1,8 +1,14 @@
 """Refit the frozen models of an opened study, and count the predictions that come out otherwise."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
 import pandas as pd
 
 from protocol.core._classes import Classes
+from protocol.core._metrics import Metric
 from protocol.errors import InputError
 from protocol.report._progress import progress_bar
 from protocol.sealing import Folder, Sealed, Vault, read_table
@@ -10,6 +16,7 @@ from protocol.sealing._events import Chosen
 from protocol.search import Workers
 from protocol.study.identity._versions import version_changes
 from protocol.study.plan._cases import Case
+from protocol.study.plan._entrants import Entrant
 from protocol.study.plan._outer_splits import Data
 from protocol.study.plan._settings import Settings
 from protocol.study.record._rounds import Round, rounds_of
@@ -19,45 +26,83 @@ from protocol.study.steps._stored_metrics import stored_metric
 from protocol.study.steps._stored_models import stored_models
 
 
-def refit(folder: Folder, vault: Vault, n_jobs: int | None, findings: Findings) -> None:
-    """Add the outcome of each opened round to `findings`. This runs the study's stored code."""
+class Supply(Protocol):
+    """Where a round's models and own metrics come from."""
+
+    def models(self, frozen: Round, findings: Findings) -> dict[str, Entrant]:
+        """Return those that can be fitted again, and name the others in `findings`."""
+
+    def metric(self, frozen: Round, metric: Metric) -> Metric:
+        """Return the metric with its scorer, or raise an `InputError`."""
+
+
+@dataclass(frozen=True)
+class Stored:
+    """The pickles in a study's own folder."""
+
+    folder: Folder
+
+    def models(self, frozen: Round, findings: Findings) -> dict[str, Entrant]:
+        entrants, others, problems = stored_models(self.folder, frozen)
+        findings.problems += problems
+        findings.fitted_elsewhere(others)
+        return entrants
+
+    def metric(self, frozen: Round, metric: Metric) -> Metric:
+        return stored_metric(self.folder, metric)
+
+
+def opened_rounds(folder: Folder) -> list[Round]:
     if not (opened := [each for each in rounds_of(folder) if each.results]):
         raise InputError("The study is not opened, so there are no predictions to rerun.")
+    return opened
+
+
+def refit(
+    folder: Folder,
+    sealed: Mapping[str, Sealed],
+    vault: Vault,
+    supply: Supply,
+    n_jobs: int | None,
+    findings: Findings,
+) -> None:
+    """Fit each opened round's cells on the `sealed` data, and hold them against the folder's."""
+    opened, before = opened_rounds(folder), len(findings.problems)
     vault.unlock()
     cells: dict[str, tuple[str, Case, Chosen]] = {}  # by the file of their predictions
+    ranked: set[str] = set()  # the files whose scores some metric reads
     findings.skipped = [line for line in findings.skipped if not line.startswith(NOT_RUN)]
     for each in opened:
-        _rescore(folder, each, findings)
-        plan, (entrants, others, problems) = each.frozen.plan, stored_models(folder, each)
-        findings.problems += [problem for problem in problems if problem not in findings.problems]
-        if others:
-            names = ", ".join(others)
-            findings.skipped.append(f"Not rerun, as they were fitted elsewhere: {names}.")
+        _rescore(folder, each, supply, findings)
+        plan, entrants = each.frozen.plan, supply.models(each, findings)
+        settings = Settings(**plan.settings).defining(each.options.metrics)
         data = {
-            name: Data(
-                it,
-                Classes(it.entry.classes, plan.datasets[name].positive),
-                Settings(**plan.settings).defining(each.options.metrics),
-            )
-            for name, it in Sealed.all_in(folder).items()
+            name: Data(it, Classes(it.entry.classes, plan.datasets[name].positive), settings)
+            for name, it in sealed.items()
             if name in plan.datasets
         }
-        for it in each.cells:
-            if it.cell.model in entrants and it.scored and it.scored.holds:
-                case = Case(data[it.cell.dataset], entrants[it.cell.model])
-                cells.setdefault(it.scored.file, (it.scored.file, case, it.cell))
+        needs = {each.options_of(it).needs for it in (None, *each.described)}
+        for it in (
+            it for it in each.cells if it.cell.model in entrants and it.cell.dataset in data
+        ):
+            case = Case(data[it.cell.dataset], entrants[it.cell.model])
+            if not (it.scored and it.scored.holds):
+                findings.skipped.append(f"{_where(it.cell)} is not rerun: it failed in the study.")
+                continue
+            cells.setdefault(it.scored.file, (it.scored.file, case, it.cell))
+            ranked |= set() if needs == {"labels"} else {it.scored.file}
     counts: list[tuple[int, int]] = []
 
     def compare(file: str, table: pd.DataFrame | str, converged: bool) -> None:
-        before, cell = read_table(folder.checked(file)), cells[file][2]
-        where = f'"{cell.model}" on "{cell.dataset}"'
+        where = _where(cells[file][2])
         if isinstance(table, str):
             findings.problems.append(f"{where} could not be fitted again: {table}")
             return
-        counts.append((len(before), differing := _differing(before, table)))
+        differs = _differing(read_table(folder.checked(file)), table, scores=file in ranked)
+        counts.append((len(differs), differing := int(differs.sum())))
         if differing:
             findings.problems.append(
-                f"{where}: {differing:,} of {len(before):,} predictions differ."
+                f"{where}: {differing:,} of {len(differs):,} predictions differ."
             )
 
     known = len(findings.problems)
@@ -66,29 +111,47 @@ def refit(folder: Folder, vault: Vault, n_jobs: int | None, findings: Findings) 
     findings.problems[known:] = sorted(findings.problems[known:])
     total, differing = (sum(each[side] for each in counts) for side in (0, 1))
     outcome = f"Rerun: {differing:,} of {total:,} predictions differ."
-    if total or not findings.problems:
+    if total:
         (findings.problems if differing else findings.passed).append(outcome)
+    elif not findings.problems:
+        findings.skipped.append("No prediction was rerun.")
     steps = (step for each in opened for step in (each.freeze, each.results) if step)
     changes = dict.fromkeys(version_changes(step.versions) for step in steps)
-    if findings.problems and (text := "; ".join(filter(None, changes))):
+    if findings.problems[before:] and (text := "; ".join(filter(None, changes))):
         findings.problems.append(f"The likely cause is that the study had other versions: {text}.")
 
 
-def _rescore(folder: Folder, opened: Round, findings: Findings) -> None:
-    """Compute the round's tables again with the stored code of the user's own metrics."""
+def _where(cell: Chosen) -> str:
+    return f'"{cell.model}" on "{cell.dataset}"'
+
+
+def _rescore(folder: Folder, opened: Round, supply: Supply, findings: Findings) -> None:
+    """Compute the round's tables again with the code of the user's own metrics."""
     metrics = []
     for each in own_metrics(opened):
         try:
-            metrics.append(stored_metric(folder, each))
+            metrics.append(supply.metric(opened, each))
         except InputError as error:
             findings.skipped.append(str(error))
     if names := ", ".join(dict.fromkeys(each.name for each in metrics)):
-        what = f"The stored code of {names} gives the statistics of round {opened.number}."
+        whose = "stored" if isinstance(supply, Stored) else "given"
+        what = f"The {whose} code of {names} gives the statistics of round {opened.number}."
         findings.check(what, statistics(folder, opened, metrics))
 
 
-def _differing(before: pd.DataFrame, now: pd.DataFrame) -> int:
-    seeds = before["seed"].where(before["seed"].isin(now["seed"]), now["seed"].iloc[0])
-    keys = before.assign(seed=seeds).filter(["seed", "fold", "row"])
-    aligned = keys.merge(now, how="left")["y_pred"].to_numpy()
-    return int((aligned != before["y_pred"].to_numpy()).sum())
+def _differing(before: pd.DataFrame, now: pd.DataFrame, scores: bool) -> pd.Series:
+    """Tell for each prediction that either table has whether the other has it otherwise."""
+    seeds = pd.concat([before["seed"], now["seed"]]).drop_duplicates().to_frame()
+    # A model that draws nothing at random is fitted once, and answers for every seed.
+    before, now = (
+        each.drop(columns="seed").merge(seeds, how="cross")
+        if each["seed"].nunique() == 1 and len(seeds) > 1
+        else each
+        for each in (before, now)
+    )
+    keys = [key for key in ("seed", "fold", "row") if key in before and key in now]
+    both = before.merge(now, on=keys, how="outer", suffixes=("", " now"))
+    differs = both["y_pred"] != both["y_pred now"]
+    for name in before.filter(regex="^(proba|score)_").columns if scores else ():
+        differs |= ~np.isclose(both[name], both.get(f"{name} now", np.nan), rtol=1e-4, atol=1e-6)
+    return differs

@@ -105,6 +105,10 @@ def _load(folder: Folder, name: str, file: str, record: Json) -> Model:
             parameter = inspect.signature(owner).parameters.get(key)
             if parameter and (was_default or not hasattr(each, key)):
                 setattr(each, key, parameter.default)
+    return model_of(name, estimator, space, record)
+
+
+def model_of(name: str, estimator: object, space: object, record: Json) -> Model:
     return Model(
         name, estimator, space, bool(record["preprocess"]), eval_set=record.get("eval_set")
     )

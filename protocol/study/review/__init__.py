@@ -1,0 +1,1 @@
+"""Check a study against the public data and code, and refit it from them."""
