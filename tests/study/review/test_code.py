@@ -161,7 +161,8 @@ def main(power):
 
     study = protocol.Study("study", ["clinic.csv"], folds=2, budget=2, seeds=1, permutations=0)
     study.add("net", Net(), lambda trial: {"var_smoothing": trial.suggest_float("v", 0.1, 1)})
-    study.add("big", make_pipeline(FunctionTransformer(np.add, kw_args={"x": np.ones(2000)}), Base()))
+    holding = FunctionTransformer(inv_kw_args={"table": np.ones(2000)})
+    study.add("big", make_pipeline(holding, Base()))
     study.add("plain", Base(), {"var_smoothing": (0.1, 1)})
     study.run()
 
