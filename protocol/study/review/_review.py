@@ -14,8 +14,8 @@ from protocol.study.review._data import find_data
 from protocol.study.review._files import DataFiles
 from protocol.study.review._loading import importable
 from protocol.study.review._rebuilt import Rebuilt
+from protocol.study.review._refit import Stored, opened_rounds, refit
 from protocol.study.review._split import seal_again
-from protocol.study.steps._refit import Stored, opened_rounds, refit
 
 
 def review(

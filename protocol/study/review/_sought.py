@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from protocol.core._rows import Index
+from protocol.core._rows import WEIGHT, Index
 from protocol.sealing import CONCEALED, OwnSplits, Sealed, Source, Vault, read_table, row_hashes
 from protocol.sealing._events import Json, Seal
 from protocol.study.record._origins import Origin
 from protocol.study.record._rounds import RoundCell, rounds_of
 
-_STORED_AS = {"labels": "y_true", "weights": "weight"}
+_STORED_AS = {"labels": "y_true", "weights": WEIGHT}
 
 
 @dataclass(frozen=True, eq=False)

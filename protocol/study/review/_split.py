@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from protocol.core._rows import WEIGHT
 from protocol.data.columns._table import listed
 from protocol.errors import InputError
 from protocol.sealing import Folder, Sealed, Vault, read_table, row_hashes, seal_source
@@ -16,7 +17,7 @@ from protocol.study.review._picking import Read
 from protocol.study.review._sought import Sought
 
 _SIZES = ("classes", "features", "rows", "dev_rows", "test_rows", "groups", "test_groups")
-_COLUMNS = {"y_true": "true labels", "group": "groups", "time": "times", "weight": "weights"}
+_COLUMNS = {"y_true": "true labels", "group": "groups", "time": "times", WEIGHT: "weights"}
 _COLUMNS |= {"block": "blocks", "repeat": "repeats"}
 
 

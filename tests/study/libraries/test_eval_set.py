@@ -133,8 +133,8 @@ def test_held_rows_keep_their_weights(tmp_path, booster, keyword):
 
 def test_a_plan_holds_rows_out_and_reruns(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for step in ("_order", "_refit"):
-        monkeypatch.setattr(f"protocol.study.steps.{step}.Workers", lambda *_, **__: Workers())
+    for step in ("steps._order", "review._refit"):
+        monkeypatch.setattr(f"protocol.study.{step}.Workers", lambda *_, **__: Workers())
     frame().to_csv("toy.csv", index=False)
     plan = """
         [study]

@@ -15,8 +15,8 @@ def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    for module in ("_order", "_refit"):  # starting processes would take most of the time
-        monkeypatch.setattr(f"protocol.study.steps.{module}.Workers", lambda *_, **__: Workers())
+    for module in ("steps._order", "review._refit"):  # processes would take most of the time
+        monkeypatch.setattr(f"protocol.study.{module}.Workers", lambda *_, **__: Workers())
     with parallel_config(backend="sequential"):
         yield
     forget(tmp_path)
