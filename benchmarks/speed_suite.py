@@ -33,7 +33,7 @@ import protocol
 
 DATASETS = ["wdbc", "credit-g", "vehicle", "sonar", "soybean", "digits"]
 FOLDS = 5
-TARGETS = {"knn": 10, "tree": 8, "svm": 3, "suite": 2.5}
+TARGETS = {"knn": 10, "tree": 8, "svm": 3, "forest": 2.8, "suite": 3}
 LEAST = 1.5
 MODELS = {
     "naive_bayes": (GaussianNB(), {"var_smoothing": [1e-9, 1e-7, 1e-5, 1e-3, 1e-1]}),

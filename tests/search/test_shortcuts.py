@@ -5,11 +5,13 @@ from dataclasses import replace
 from functools import wraps
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from lightgbm import LGBMClassifier
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.ensemble import (
     ExtraTreesClassifier,
     GradientBoostingClassifier,
@@ -24,9 +26,9 @@ from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from xgboost import XGBClassifier
 
 from protocol import SealedClassifier, read_dataset
-from protocol.search import FitParams
-from protocol.search.sharing import _kernel, _trees
-from tests.search.samples import blobs, run, scores, search_of
+from protocol.search import Fit, FitParams, Model, Rows, Workers
+from protocol.search.sharing import _bins, _kernel, _trees
+from tests.search.samples import blobs, results_of, run, scores, search_of
 
 EXAMPLES = int(os.environ.get("SHORTCUT_EXAMPLES", "12"))
 ALPHAS = [0.0, 1e-18, 0.005, 0.0125, 0.025, 0.05, 1.0]
@@ -75,7 +77,13 @@ FAMILIES = {
     "histogram boosting": (
         HistGradientBoostingClassifier(min_samples_leaf=3),
         {"max_iter": [1, 2, 6]},
-        [{}, {"max_features": 0.5}, {"early_stopping": True, "n_iter_no_change": 1}],
+        [
+            {},
+            {"max_features": 0.5},
+            {"max_bins": 3},
+            {"categorical_features": [0]},
+            {"early_stopping": True, "n_iter_no_change": 1},
+        ],
     ),
     "boosting": (
         GradientBoostingClassifier(),
@@ -212,6 +220,7 @@ def count_fits_of(kind, monkeypatch):
 def test_one_fit_answers_a_whole_group(estimator, space, metric, monkeypatch):
     for forest in (RandomForestClassifier, ExtraTreesClassifier):
         _trees._agrees(forest, False)  # These fits are made once in a process.
+    _bins._agrees()
     calls = count_fits_of(type(estimator), monkeypatch)
     trials = run(search_of(estimator, space, folds=2, metric=metric))
     assert not any(trial.error for trial in trials)
@@ -231,6 +240,19 @@ def test_the_shared_kernel_gives_the_solver_the_very_same_problem():
     shared = SVC(kernel="precomputed", C=100).fit(_kernel._training_kernel(X, 0.3), y)
     assert np.array_equal(plain.dual_coef_, shared.dual_coef_)
     assert np.array_equal(plain.intercept_, shared.intercept_)
+
+
+@pytest.mark.parametrize("name", ["vote", "zoo"])
+def test_boosting_on_few_values_gets_few_bins_and_every_bit_of_its_answer(name, monkeypatch):
+    data, model = read_dataset(name), HistGradientBoostingClassifier(max_iter=4, min_samples_leaf=4)
+    X, y = pd.get_dummies(data.X).to_numpy(float), np.asarray(data.y)
+    expected = clone(model).fit(X[::2], y[::2]).predict_proba(X)
+    _bins._agrees()
+    calls, rows = count_fits_of(type(model), monkeypatch), np.arange(len(y))
+    fit = Fit(Rows(name, X), y, rows[::2], Model("m", model, preprocess=False), {}, [0], rows)
+    with Workers() as workers:
+        assert np.array_equal(results_of([fit], workers)[0].value.scores[0], expected)
+    assert [each.max_bins < 10 for each in calls] == [True]
 
 
 def test_a_subclass_is_fitted_for_each_candidate(monkeypatch):

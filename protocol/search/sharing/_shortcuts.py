@@ -59,5 +59,5 @@ def shortcut_for(estimator: Any) -> Shortcut | None:
 
 
 def serves_one(estimator: Any) -> bool:
-    """Tell whether an estimator's shortcut is quicker than a plain fit for one candidate too."""
-    return shortcut_for(estimator) is _forests
+    """Tell whether an estimator's shortcut may beat a plain fit for a single candidate too."""
+    return known_name(estimator) in (*_forests.CLASSES, "HistGradientBoostingClassifier")

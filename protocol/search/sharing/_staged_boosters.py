@@ -8,6 +8,7 @@ from functools import cache, partial
 from typing import Any
 
 from protocol.search.sharing._answer import Answer, is_count, valid
+from protocol.search.sharing._bins import fewer_bins
 
 CLASSES: tuple[str, ...] = ("GradientBoostingClassifier", "HistGradientBoostingClassifier")
 PARAMETERS: tuple[str, ...] = ("max_iter", "n_estimators")
@@ -23,9 +24,13 @@ def answer(
 ) -> Iterator[tuple[int, Answer]]:
     name = "max_iter" if hasattr(estimator, "max_iter") else "n_estimators"
     sizes = valid(variants, name, is_count)
-    if len(sizes) < 2:
+    bins = fewer_bins(estimator, X)
+    if len(sizes) < (1 if bins else 2):
         return
-    estimator = fit(X, y, **{name: max(sizes.values())})
+    estimator = fit(X, y, **{name: max(sizes.values())}, **bins)
+    if len(sizes) == 1:
+        yield next(iter(sizes)), estimator
+        return
 
     @cache
     def stages(method: str) -> dict[int, Any]:
