@@ -74,12 +74,15 @@ def predict_cells(
 ) -> None:
     """Predict the test rows for cells, and for their reruns, each of which comes with its id."""
     test_of = cache(lambda data: TestSet(data, vault))
-    work = {rerun_id(key): _shuffled(case, runs, test_of(case.data)) for key, case, runs in reruns}
+    work = {}
     for key, case, chosen in cells:
         if case.entrant.searched:
             work[key] = _tested(case, chosen, test_of(case.data))
         else:
             store(key, _answered(case, chosen, test_of(case.data)), True)
+    predict_tables(work, workers, store)
+    # Each shuffle is a copy of all labels, which should not be held beside the largest fits.
+    work = {rerun_id(key): _shuffled(case, runs, test_of(case.data)) for key, case, runs in reruns}
     predict_tables(work, workers, store)
 
 
