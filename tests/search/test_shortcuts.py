@@ -220,7 +220,6 @@ def count_fits_of(kind, monkeypatch):
 def test_one_fit_answers_a_whole_group(estimator, space, metric, monkeypatch):
     for forest in (RandomForestClassifier, ExtraTreesClassifier):
         _trees._agrees(forest, False)  # These fits are made once in a process.
-    _bins._agrees()
     calls = count_fits_of(type(estimator), monkeypatch)
     trials = run(search_of(estimator, space, folds=2, metric=metric))
     assert not any(trial.error for trial in trials)

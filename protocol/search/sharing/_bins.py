@@ -15,6 +15,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from protocol.search.sharing._answer import is_count
 
 _MOST_BINS = 255
+_WORTH_SPARING = 2000  # bins, over all columns
 _FIRST_ROWS = 1000  # They show most columns of many values, without a sort of all rows.
 
 
@@ -24,7 +25,8 @@ def fewer_bins(estimator: Any, X: Any) -> dict[str, int]:
     is_plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biuf" and X.size
     if limit is None or not (is_plain and is_count(limit) and limit <= _MOST_BINS):
         return {}
-    if _most_values(X[:_FIRST_ROWS]) >= limit or (needed := _most_values(X)) >= limit:
+    most = limit - _WORTH_SPARING / X.shape[1]
+    if _most_values(X[:_FIRST_ROWS]) > most or (needed := _most_values(X)) > most:
         return {}
     return {"max_bins": max(2, needed)} if _agrees() else {}
 
