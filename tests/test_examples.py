@@ -43,6 +43,16 @@ def test_an_example_ends_in_a_sound_confirmatory_study(script, folder, least):
     assert results.scores.estimate[0] > least
 
 
+def test_the_network_is_tuned_by_optuna_and_gives_its_predictions_again():
+    pytest.importorskip("torch", reason="needs PyTorch")
+    pytest.importorskip("skorch", reason="needs skorch")
+    run("network.py")
+    scores = Results.load("runs/network").scores.query("model == 'network'")
+    assert len(scores) == 3 and (scores.estimate > 0.7).all() and (scores.trials == 3).all()
+    verified = CliRunner().invoke(build(), ["verify", "runs/network", "--rerun", "--jobs", "1"])
+    assert verified.exit_code == 0 and "Rerun: 0 of" in verified.output
+
+
 def test_the_own_loop_replays_although_its_training_differs():
     run("own_loop.py")
     first = Results.load("runs/own-loop")

@@ -21,12 +21,14 @@ class FitParams:
     """Parameters that are cut with the rows, if they have a value for each, as in `GridSearchCV`.
 
     `fit` goes to the whole estimator's `fit` as it is written, and `score` to the scorer. A
-    dataset's `weights` go to the scorer too, and to the classifier if it can take them.
+    dataset's `weights` go to the scorer too, and to the classifier if it can take them. `labels`
+    are the labels as a series, if they came so, for a `fit` that finds an array wanting.
     """
 
     weights: Floats | None = None
     fit: Mapping[str, Any] = field(default_factory=dict)
     score: Mapping[str, Any] = field(default_factory=dict)
+    labels: Any = None
 
     @property
     def may_reach_any_step(self) -> bool:
@@ -36,7 +38,10 @@ class FitParams:
     def for_fit(self, rows: Index, among: int) -> Self:
         """Return what a fit on some of `among` rows gets."""
         weights = None if self.weights is None else self.weights[rows]
-        return type(self)(weights, _cut(self.fit, rows, among))
+        labels = None if self.labels is None else take(self.labels, rows)
+        return type(self)(
+            weights, _cut(self.fit, rows, among), _cut(self.score, rows, among), labels
+        )
 
     def for_score(self, rows: Index, among: int) -> dict[str, Any]:
         """Return the scorer's keywords for some of `among` rows."""
@@ -49,7 +54,15 @@ class FitParams:
         if self.weights is not None and (key := weight_parameter(estimator)):
             keywords[key], routed = self.weights.copy(), _requests_weights(estimator)
         with config_context(enable_metadata_routing=routed):
-            estimator.fit(X, y, **keywords)
+            try:
+                estimator.fit(X, y, **keywords)
+            except (AssertionError, AttributeError, TypeError, ValueError) as error:
+                if self.labels is None or not np.array_equal(self.labels, y):
+                    raise
+                try:
+                    estimator.fit(X, self.labels, **keywords)
+                except Exception:
+                    raise error from None
         return estimator
 
 

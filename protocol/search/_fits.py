@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 
 from protocol.core._classes import Classes
 from protocol.core._predictions import Predictions
-from protocol.core._rows import Index, row_count, take
+from protocol.core._rows import Index, row_count, take, take_columns
 from protocol.search._categories import levels_of
 from protocol.search._conditions import convergence_warnings, steady_conditions
 from protocol.search._fit_params import NO_PARAMS, FitParams
@@ -30,7 +30,8 @@ from protocol.search._model import (
 )
 from protocol.search._preprocess import fit_preprocessing, transformed, treatment
 from protocol.search._task import Result, Unit
-from protocol.search._traits import uses_seed
+from protocol.search._traits import is_pairwise, uses_seed
+from protocol.search._trials import Search, Trial
 from protocol.search.execution._jobs import Job, make_fold
 from protocol.search.execution._workers import Workers
 from protocol.search.libraries._library import EvalSet
@@ -173,3 +174,19 @@ def fitted_model(
         FrozenEstimator(fitted), threshold=np.float64(threshold), pos_label=positive
     )
     return decided.fit(rows.X, y)
+
+
+def repeat_trial(search: Search, trial: Trial) -> None:
+    """Fit and score a trial of a `Scoresheet` here, and let any exception through."""
+    (train, valid), y = search.folds[trial.fold], search.y
+    fold = make_fold(search.rows, train, search.rows, valid)
+    parts = [(take(search.rows.X, rows), rows) for rows in (fold.train, fold.new)]
+    if is_pairwise(search.model.estimator):
+        parts = [(take_columns(X, fold.train), rows) for X, rows in parts]
+    stage = Stage(search.model.estimator, search.candidates[trial.candidate])
+    given = search.given.for_fit(fold.train, len(y))
+    with steady_conditions():
+        fitted = fit_stage(stage, trial.seed, search.stream, given, parts[0][0], y[fold.train])
+        for X, rows in parts[not search.scorer.on_train :]:
+            for name in search.scorer.scorers:
+                search.scorer.score(name, fitted, X, y[rows], search.given.for_score(rows, len(y)))

@@ -100,6 +100,25 @@ def seed_parameters(estimator: Any) -> Params:
     return found
 
 
+class _KeptSeed(int):
+    """A seed that no fit replaces."""
+
+
+def with_other_seeds_kept(estimator: Any) -> Any:
+    """Return a copy of which a fit sets only `random_state`, as the first release did."""
+    seeds = seed_parameters(estimator).items()
+    others = (each for each in seeds if not each[0].endswith("random_state"))
+    kept = {key: _KeptSeed(value or 0) for key, value in others}
+    return with_params(estimator, kept) if kept else estimator
+
+
+def seed_filled(estimator: Any, seed: int) -> Any:
+    """Return the estimator, or if it has a `random_state` that is None, a copy with `seed`."""
+    seeds = seed_parameters(estimator).items()
+    unset = {key: seed for key, value in seeds if value is None and key.endswith("random_state")}
+    return with_params(estimator, unset) if unset else estimator
+
+
 def with_params(estimator: Any, params: Params) -> Any:
     """Return a fresh copy with `params`."""
     fresh = cloned(estimator)
@@ -114,7 +133,8 @@ def configured(estimator: Any, params: Params, seed: int | None) -> Any:
     Boosters are set to one thread: they start their own, whatever limit the process has.
     """
     fresh = with_params(estimator, params)
-    if seed is not None and (keys := seed_parameters(fresh)):
+    seeds = {} if seed is None else seed_parameters(fresh)
+    if keys := [key for key, value in seeds.items() if not isinstance(value, _KeptSeed)]:
         fresh.set_params(**dict.fromkeys(keys, seed))
     for _, part, ways in library_parts(fresh):
         part.set_params(**ways.steady(part))

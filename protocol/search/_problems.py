@@ -48,10 +48,10 @@ def kernel_problems(model: Model, X: Any) -> list[str]:
     if not is_pairwise(model.estimator) or (shape[1:] == shape[:1] and not model.preprocess):
         return []
     return [
-        f'Model "{model.name}" takes a precomputed kernel or distances, which need a column for '
-        "each development row and no preprocessing. Seal the features and give the kernel as a "
-        "function, or give the two matrices yourself: X of the development rows against "
-        "themselves, and `test` of the test rows against those."
+        f'Model "{model.name}" takes a precomputed kernel or distances, so X should be a '
+        "square kernel matrix, with no preprocessing. In a study, give the features and the kernel "
+        "as a function, or two matrices: X of the development rows against themselves, and `test` "
+        "of the test rows against those."
     ]
 
 

@@ -13,6 +13,7 @@ from protocol.core._classes import Classes
 from protocol.core._metrics import METRICS, Floats, Metric
 from protocol.core._rows import Index
 from protocol.errors import InputError, suggestion
+from protocol.search._scoresheet import Scoresheet
 
 _OF_ONE_CLASS = {
     name: getattr(metrics, f"{name}_score")
@@ -79,7 +80,9 @@ def scorer_for(scoring: Any, estimator: Any, classes: Any, last_positive: bool =
     names = get_scorer_names()
     if not isinstance(scoring, str) or scoring not in (*METRICS, *names):
         hint = suggestion(scoring, dict.fromkeys([*METRICS, *names]))
-        raise InputError(f"scoring must be one name or a callable, not {scoring!r}. {hint}")
+        raise InputError(
+            f"scoring must be a name, a callable, or several of them, not {scoring!r}. {hint}"
+        )
     if (
         scoring in _OF_ONE_CLASS
         and len(classes) == 2
@@ -100,4 +103,6 @@ def scorer_for(scoring: Any, estimator: Any, classes: Any, last_positive: bool =
 
 def sees_only_predictions(scorer: Any) -> bool:
     """Tell the scorers that never look into a model or its rows, so that work can be shared."""
+    if isinstance(scorer, Scoresheet):
+        return not scorer.on_train and all(map(sees_only_predictions, scorer.scorers.values()))
     return type(scorer) in (MetricScorer, type(get_scorer("accuracy")))

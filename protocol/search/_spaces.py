@@ -17,6 +17,7 @@ from protocol.search.sharing._tokens import token
 
 # A space that gives this many repeats in a row, times the candidates so far, has run out.
 _PATIENCE = 100
+_MOST_REPEATS = 100  # A grid of more times the candidates was cut by a budget, and is not walked.
 
 # A winner at one of these values is at the end of what the parameter allows or can gain.
 _LOWEST = {
@@ -109,6 +110,16 @@ def candidates(model: Model, budget: int | None, seed: int) -> list[Params]:
     if budget is None or size <= budget:
         return list({token(each): each for each in ParameterGrid(lists)}.values())
     return _distinct(_draws(lists, seed), budget)
+
+
+def as_listed(space: Any, found: list[Params]) -> list[int]:
+    """Number the candidates as a whole grid lists them: twice, where it overlaps itself."""
+    places = {token(each): at for at, each in enumerate(found)}
+    if len(found) < most_candidates(space, None) <= _MOST_REPEATS * len(found):
+        listed = [places.get(token(each)) for each in ParameterGrid(grids(space))]
+        if None not in listed:
+            return [at for at in listed if at is not None]
+    return list(range(len(found)))
 
 
 def _defaults_first(space: Mapping[str, Any]) -> Iterator[Params]:

@@ -10,6 +10,8 @@ from protocol.search._fit_params import NO_PARAMS, FitParams
 from protocol.search._model import Model, Params
 from protocol.search.libraries._library import EvalSet
 
+NAN_SCORE = "the score is NaN"
+
 
 @dataclass(frozen=True, eq=False)
 class Fold:
@@ -64,6 +66,16 @@ class Task:
         return [unit.number for group in self.groups for unit in group]
 
 
+@dataclass(frozen=True)
+class Marks:
+    """All the scores of a fit by name, the seconds that scoring took, and why any are missing."""
+
+    test: dict[str, float]
+    train: dict[str, float]
+    seconds: float
+    errors: tuple[str, ...]
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
     """A unit's score or `Predictions`, or else the reason why it has none.
@@ -78,6 +90,7 @@ class Result:
     converged: bool = True
     drew: bool = False
     codes: Index | None = None
+    marks: Marks | None = None
 
 
 @dataclass

@@ -12,7 +12,7 @@ import numpy as np
 from protocol.core._rows import row_count
 from protocol.search._fit_params import NO_PARAMS, FitParams
 from protocol.search._model import Model, Params, Rows, stages
-from protocol.search._task import Fold, Result, Unit
+from protocol.search._task import Fold, Marks, Result, Unit
 from protocol.search._traits import uses_seed
 from protocol.search.execution._jobs import Job, Later, make_fold
 from protocol.search.execution._workers import Workers
@@ -76,6 +76,7 @@ class Trial:
     seconds: float
     error: str | None = None
     converged: bool = True
+    marks: Marks | None = None
 
 
 Place = tuple[int, int | None, int]
@@ -136,7 +137,14 @@ def run_searches(
 
 def _trial(place: Place, result: Result, shared_by: int) -> Trial:
     score = math.nan if result.error else result.value
-    return Trial(*place, score, result.seconds / shared_by, result.error, result.converged)
+    return Trial(
+        *place,
+        score,
+        result.seconds / shared_by,
+        result.error,
+        result.converged,
+        marks=result.marks,
+    )
 
 
 class _Run:

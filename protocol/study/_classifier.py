@@ -1,59 +1,76 @@
 """`SealedClassifier`: a parameter search that cannot reach the sealed rows."""
 
 import math
+import time
 import warnings
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import deepcopy
-from numbers import Integral
+from functools import partial
+from inspect import signature
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
-from scipy.stats import rankdata
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
-from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
-from sklearn.model_selection import check_cv
-from sklearn.utils import check_random_state, get_tags
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import MetadataRouter, process_routing
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.multiclass import check_classification_targets, unique_labels
+from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
-from protocol.core._rows import Container
+from protocol.core._rows import Container, Index, take_columns
 from protocol.errors import InputError, refuse
 from protocol.search import (
+    ONLY,
     Model,
-    Params,
     Rows,
+    Scorer,
+    Scoresheet,
     Search,
     Trial,
     Workers,
-    best,
-    candidates,
-    cloned,
     fitted_model,
+    is_pairwise,
     kernel_problems,
     model_problems,
-    most_candidates,
     run_searches,
     scorer_for,
-    seed_parameters,
+    seed_filled,
 )
-from protocol.study._limits import BUDGET, FITS, SEEDS
+from protocol.study.wrapping._cv_results import (
+    chosen_by,
+    cv_results,
+    metric_names,
+    report_failures,
+    require_refit,
+    watch,
+)
+from protocol.study.wrapping._grid import checked_rows, checked_seed, folds_of, grid_of
+from protocol.study.wrapping._routing import (
+    Routed,
+    is_routing,
+    is_several,
+    named_scoring,
+    router,
+    warn_of_own_score,
+)
 
 
-class _InputTypeError(InputError, TypeError):
-    """Every fit raised `TypeError`, which scikit-learn's conventions keep for the caller."""
+def _delegated(method: str) -> Callable[..., Any]:
+    """Offer a method as long as the best estimator, or before `fit` the given one, has it."""
 
+    def has(self: "SealedClassifier") -> bool:
+        self._require_refit(method)
+        return bool(getattr(getattr(self, "best_estimator_", self.estimator), method))
 
-def _delegate_has(method: str) -> Callable[["SealedClassifier"], bool]:
-    return lambda self: hasattr(getattr(self, "best_estimator_", self.estimator), method)
+    return available_if(has)  # type: ignore[no-any-return]
 
 
 class SealedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """Search an estimator's parameters on validation folds, then refit the best candidate.
 
-    On a whole grid it gives the fold scores and the choice of `GridSearchCV`.
+    It takes the arguments of `GridSearchCV`, and on a whole grid gives its scores and its choice.
 
     Parameters
     ----------
@@ -62,12 +79,12 @@ class SealedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
     space : dict or list of dicts, optional
         For each parameter, a list of values or a SciPy distribution.
     split : SealedSplit, optional
-        With a split, `fit` takes only its development rows, the search is on record and resumes,
+        With a split, `fit` takes only development rows, the search is on record and resumes,
         and every method refuses sealed rows until the split is opened.
     cv : int, splitter or iterable, optional
         The folds. By default those of `split`, or else five stratified ones.
-    scoring : str or callable, default "accuracy"
-        A scikit-learn scorer or its name, or a metric of a study. A loss is negated.
+    scoring : str, callable, list or dict, default "accuracy"
+        A scikit-learn scorer or its name, or a metric of a study, or several. A loss is negated.
     budget : int, optional
         The most candidates to try. None tries the whole grid.
     search_seeds : int, optional
@@ -78,14 +95,23 @@ class SealedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
         Let candidates share preprocessing and fits. It changes no result.
     random_state : int, RandomState or None, default 0
         Draws the candidates, and fills in each `random_state` of the estimator that is None.
+    param_grid : dict or list of dicts, optional
+        Another name for `space`.
+    refit, error_score, verbose, return_train_score
+        As in `GridSearchCV`.
+    pre_dispatch
+        Is accepted, and has no effect.
 
     Attributes
     ----------
-    best_params_, best_score_, best_index_, best_estimator_, cv_results_, n_splits_, scorer_
-        As in `GridSearchCV`. The fit times in `cv_results_` include scoring.
+    best_params_, best_score_, best_index_, best_estimator_, cv_results_, n_splits_, scorer_, \
+multimetric_, refit_time_
+        As in `GridSearchCV`.
     classes_ : ndarray
         The labels, in the order of the columns of `predict_proba`.
     """
+
+    _columns: Index | None = None  # of a precomputed matrix, those that the fit has rows for
 
     def __init__(
         self,
@@ -100,6 +126,12 @@ class SealedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
         n_jobs: int | None = None,
         share_work: bool = True,
         random_state: Any = 0,
+        param_grid: object = None,
+        refit: object = True,
+        error_score: float | str = np.nan,
+        verbose: int = 0,
+        return_train_score: bool = False,
+        pre_dispatch: int | str = "2*n_jobs",
     ) -> None:
         self.estimator = estimator
         self.space = space
@@ -111,91 +143,137 @@ class SealedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
         self.n_jobs = n_jobs
         self.share_work = share_work
         self.random_state = random_state
+        self.param_grid = param_grid
+        self.refit = refit
+        self.error_score = error_score
+        self.verbose = verbose
+        self.return_train_score = return_train_score
+        self.pre_dispatch = pre_dispatch
 
-    def fit(self, X: Container, y: Container, groups: Any = None) -> Self:
-        """Search on the folds, then refit on all the rows. `groups` is passed to `cv`."""
+    def fit(self, X: Container, y: Container, groups: Container = None, **params: object) -> Self:
+        """Search on the folds, then refit on all the rows.
+
+        `groups` go to `cv`, and `params` to the estimator's `fit`, cut with the rows if they have
+        a value for each. `sample_weight` weighs the scores too.
+        """
         refuse(self._problems())
-        if self.split is not None:
-            self.split._require_dev(X, y)
-        search = self._search(X, y, groups)
+        if self.scoring == "accuracy":
+            warn_of_own_score(self.estimator)
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+        search, listed, positions = self._search(X, y, params | {"groups": groups})
+        if self.verbose:
+            folds, count = len(search.folds), len(search.candidates)
+            fits = f"totalling {folds * count} fits"
+            print(f"Fitting {folds} folds for each of {count} candidates, {fits}")
+        raises = self.error_score == "raise"
+        on_trials = partial(watch, search, self.verbose, raises)
         with Workers(self.n_jobs, share_work=self.share_work) as workers:
             if self.split is None:
-                (trials,) = run_searches([search], workers)
+                (trials,) = run_searches([search], workers, on_trials=on_trials)
             else:
-                trials = self.split._search(self, search, workers)
-        winner = best(trials, len(search.folds))
-        _report_failures(trials, all_failed=winner is None)
-        assert winner is not None
-        self.best_index_, _, self.best_score_ = winner
-        self.best_params_ = search.candidates[self.best_index_]
-        self.cv_results_ = _cv_results(search, trials)
-        self.n_splits_, self.scorer_ = len(search.folds), search.scorer
-        self.best_estimator_ = fitted_model(
-            search.rows, search.y, search.model, self.best_params_, None, stream=search.stream
-        )
-        self.classes_ = getattr(self.best_estimator_, "classes_", np.unique(search.y))
-        if not all(trial.converged for trial in trials if trial.candidate == self.best_index_):
-            message = f"The best candidate, {self.best_params_}, did not converge on every fold."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+                trials = self.split._search(self, search, positions, workers, on_trials)
+        self._choose(search, trials, listed, math.nan if raises else float(self.error_score))
+        if self.refit:
+            start, chosen = time.perf_counter(), (search.model, self.best_params_, None)
+            self.best_estimator_ = fitted_model(
+                search.rows, search.y, *chosen, stream=search.stream, given=search.given
+            )
+            self.refit_time_ = time.perf_counter() - start
+            self.classes_ = getattr(self.best_estimator_, "classes_", np.unique(search.y))
         return self
 
-    def _problems(self) -> list[str]:
-        model = Model(type(self.estimator).__name__, self.estimator, self.space)
+    @property
+    def _space(self) -> object:
+        return self.param_grid if self.space is None else self.space
+
+    def _problems(self) -> Iterator[str]:
+        if callable(self._space):
+            yield "A space that is a function of an Optuna trial needs a protocol.Study."
+            return
+        model = Model(type(self.estimator).__name__, self.estimator, self._space)
         metrics = [self.scoring] if isinstance(self.scoring, str) else []
-        problems = model_problems(model, metrics, seeds_allowed=True)
+        yield from model_problems(model, metrics, seeds_allowed=True)
+        if self.space is not None and self.param_grid is not None:
+            yield "space and param_grid are two names for one thing. Give one of them."
         for name in ("budget", "search_seeds"):
             value = getattr(self, name)
             if value is not None and not (isinstance(value, Integral) and int(value) >= 1):
-                problems.append(f"{name} must be a whole number from 1, or None, not {value!r}.")
+                yield f"{name} must be a whole number from 1, or None, not {value!r}."
         if not isinstance(self.random_state, Integral | np.random.RandomState | None):
-            problems.append(f"random_state must be a whole number, not {self.random_state!r}.")
-        if self.split is not None and not hasattr(self.split, "_require_dev"):
-            problems.append("split must be what protocol.seal returns. Pass other folds as cv.")
-        return problems
+            yield f"random_state must be a whole number, not {self.random_state!r}."
+        if not (isinstance(self.refit, bool | np.bool_ | str) or callable(self.refit)):
+            yield f"refit must be True, False, a metric's name or a function, not {self.refit!r}."
+        if not (isinstance(self.error_score, Real) or self.error_score == "raise"):
+            yield f'error_score must be a number or "raise", not {self.error_score!r}.'
+        if not isinstance(self.verbose, Integral):
+            yield f"verbose must be a whole number, not {self.verbose!r}."
+        if self.split is not None and not hasattr(self.split, "_locate"):
+            yield "split must be what protocol.seal returns. Pass other folds as cv."
 
-    def _search(self, X: Container, y: Container, groups: Any) -> Search:
-        X, y = _checked(X, y)
-        seed = self.random_state
-        if not isinstance(seed, Integral):
-            seed = check_random_state(deepcopy(seed)).randint(2**31 - 1)
-        seed = int(seed)
-        if not 0 <= seed < 2**32:
-            raise InputError(f"random_state must be from 0 to 2**32 - 1, not {seed}.")
-        estimator = _with_seed(self.estimator, seed)
-        model = Model(type(estimator).__name__, estimator, self.space, preprocess=False)
-        refuse(kernel_problems(model, X) if self.split is not None else ())
-        cv = self.split.cv if self.cv is None and self.split is not None else self.cv
-        try:
-            folds = list(check_cv(cv, y, classifier=True).split(X, y, groups))
-        except ValueError as error:
-            raise InputError(f"The rows cannot be split into folds: {error}") from error
-        if not folds:
-            raise InputError("cv gave no folds. A generator is used up by one fit: pass a list.")
-        count = most_candidates(self.space, self.budget)
-        if math.isfinite(count):  # or else it has a distribution, and the budget is asked for
-            BUDGET.check(int(count), f"The search, with a budget or grid of {int(count):,},")
-            SEEDS.check(self.search_seeds or 1, f"search_seeds = {self.search_seeds}")
-            fits = int(count) * (self.search_seeds or 1) * len(folds)
-            FITS.check(fits, f"The search, with {fits:,} fits,")
-        tried = [
-            each
-            for params in candidates(model, self.budget, seed)
-            for each in self._seeded(estimator, params, seed)
-        ]
-        scorer = scorer_for(self.scoring, estimator, np.unique(y), self._last_positive)
-        return Search(Rows("X", X), y, folds, model, tried, [None], scorer, stream=seed)
+    def _search(
+        self, X: Container, given_y: Container, params: dict[str, object]
+    ) -> tuple[Search, list[int], Index | None]:
+        """Return the search, its candidate for each row of the results, and where a split has X."""
+        X, y = checked_rows(X, given_y)
+        seed, split, cv = checked_seed(self.random_state), self.split, self.cv
+        estimator = seed_filled(self.estimator, seed)
+        model = Model(type(estimator).__name__, estimator, self._space, preprocess=False)
+        positions = weights = self._columns = None
+        if split is not None:
+            positions = split._locate(X, y, params)
+            weights = None if split.weights_dev is None else split.weights_dev[positions]
+            cv = split.cv.within(positions, y) if cv is None or cv is split.cv else cv
+            if is_pairwise(estimator) and (own := split._kernel_columns(X)) is not None:
+                self._columns = own[positions]
+                X = take_columns(X, self._columns)
+        refuse(kernel_problems(model, X) if hasattr(X, "shape") else ())
+        params = {key: it for key, it in params.items() if key != "groups" or it is not None}
+        routed = Routed.of(self, self._sheet(np.unique(y)), params, weights).with_labels(given_y)
+        folds = folds_of(cv, X, y, routed.splitter)
+        tried, listed = grid_of(model, self.budget, self.search_seeds, seed, len(folds))
+        rows, sheet = Rows("X", X), routed.sheet
+        search = Search(rows, y, folds, model, tried, [None], sheet, seed, given=routed.given)
+        return search, listed, positions
 
-    def _seeded(self, estimator: BaseEstimator, params: Params, seed: int) -> list[Params]:
-        """Seed the estimators that a candidate puts in, and repeat it for each searched seed."""
-        params = {
-            key: _with_seed(value, seed) if _is_estimator(value) else value
-            for key, value in params.items()
-        }
-        if self.search_seeds is None:
-            return [params]
-        keys = seed_parameters(clone(estimator).set_params(**clone(params, safe=False)))
-        seeds = range(seed, seed + (self.search_seeds if keys else 1))
-        return [params | dict.fromkeys(keys, each % 2**32) for each in seeds]
+    def _scorers(self, classes: Container) -> dict[str, Scorer]:
+        named = named_scoring(self.scoring).items()
+        return {k: scorer_for(it, self.estimator, classes, self._last_positive) for k, it in named}
+
+    def _sheet(self, classes: Container) -> Scoresheet:
+        scorers, chosen = self._scorers(classes), None
+        if is_several(self.scoring):
+            require_refit(self.refit, list(scorers))
+        if isinstance(self.refit, str) and (is_several(self.scoring) or callable(self.scoring)):
+            chosen = self.refit
+        own = (name for name, it in named_scoring(self.scoring).items() if not isinstance(it, str))
+        return Scoresheet(scorers, chosen, bool(self.return_train_score), own=frozenset(own))
+
+    def _choose(
+        self, search: Search, trials: list[Trial], listed: list[int], failed: float
+    ) -> None:
+        """Set the attributes that tell of the search. A score that `failed` takes that value."""
+        results, names = cv_results(search, trials, listed, failed), metric_names(search, trials)
+        several = is_several(self.scoring) or names != [ONLY]
+        name = self.refit if several else ONLY
+        report_failures(trials, results, name, failed)
+        if several:
+            require_refit(self.refit, names)
+        if callable(self.refit):
+            self.best_index_ = chosen_by(self.refit, results)
+        elif name:
+            self.best_index_ = int(results[f"rank_test_{name}"].argmin())
+            self.best_score_ = float(results[f"mean_test_{name}"][self.best_index_])
+        scorers = search.scorer.scorers
+        self.scorer_ = scorers if is_several(self.scoring) else scorers[ONLY]
+        self.cv_results_, self.n_splits_, self.multimetric_ = results, len(search.folds), several
+        if name:
+            self.best_params_ = results["params"][self.best_index_]
+            if not all(it.converged for it in trials if it.candidate == listed[self.best_index_]):
+                message = (
+                    f"The best candidate, {self.best_params_}, did not converge on every fold."
+                )
+                warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
     @property
     def _last_positive(self) -> bool:
@@ -209,39 +287,79 @@ class SealedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
             {"split": self.split._without_rows()} if hasattr(self.split, "_without_rows") else {}
         )
 
-    def _best_for(self, X: Container) -> BaseEstimator:
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """An older pickle lacks the newer arguments."""
+        declared = signature(SealedClassifier).parameters.items()
+        super().__setstate__({k: it.default for k, it in declared if k != "estimator"} | state)
+
+    def _require_refit(self, method: str) -> None:
+        if not self.refit:
+            raise AttributeError(
+                f"This search has refit=False, so it has no {method}. Fit an estimator with "
+                "best_params_ yourself."
+            )
+
+    def _input(self, X: Container) -> Container:
+        """Return rows as the best estimator takes them."""
         if self.split is not None:
             self.split._refuse_sealed(X)
-        check_is_fitted(self)
-        return self.best_estimator_
+        check_is_fitted(self, "best_estimator_")
+        return X if self._columns is None else take_columns(X, self._columns)
 
-    def predict(self, X: Container) -> Any:
+    def _ask(self, method: str, X: Container) -> Container:
+        X = self._input(X)
+        return getattr(self.best_estimator_, method)(X)
+
+    @_delegated("predict")
+    def predict(self, X: Container) -> Container:
         """Predict labels with the best estimator."""
-        return self._best_for(X).predict(X)
+        return self._ask("predict", X)
 
-    @available_if(_delegate_has("predict_proba"))  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: Container) -> Any:
+    @_delegated("predict_proba")
+    def predict_proba(self, X: Container) -> Container:
         """Predict probabilities with the best estimator."""
-        return self._best_for(X).predict_proba(X)
+        return self._ask("predict_proba", X)
 
-    @available_if(_delegate_has("predict_log_proba"))  # type: ignore[untyped-decorator]
-    def predict_log_proba(self, X: Container) -> Any:
+    @_delegated("predict_log_proba")
+    def predict_log_proba(self, X: Container) -> Container:
         """Predict the logarithms of probabilities with the best estimator."""
-        return self._best_for(X).predict_log_proba(X)
+        return self._ask("predict_log_proba", X)
 
-    @available_if(_delegate_has("decision_function"))  # type: ignore[untyped-decorator]
-    def decision_function(self, X: Container) -> Any:
+    @_delegated("decision_function")
+    def decision_function(self, X: Container) -> Container:
         """Return the best estimator's decision values."""
-        return self._best_for(X).decision_function(X)
+        return self._ask("decision_function", X)
 
-    def score(self, X: Container, y: Container) -> float:
-        """Score the best estimator by `scoring`, as `GridSearchCV` does."""
-        estimator, y = self._best_for(X), column_or_1d(y)
-        check_consistent_length(X, y)
-        scorer = scorer_for(
-            self.scoring, estimator, unique_labels(self.classes_, y), self._last_positive
-        )
-        return float(scorer(estimator, X, y))
+    @_delegated("transform")
+    def transform(self, X: Container) -> Container:
+        """Transform rows with the best estimator, such as a discriminant analysis."""
+        return self._ask("transform", X)
+
+    @_delegated("inverse_transform")
+    def inverse_transform(self, X: Container) -> Container:
+        """Undo the best estimator's `transform`."""
+        return self._ask("inverse_transform", X)
+
+    def score(self, X: Container, y: Container, **params: object) -> float:
+        """Score the best estimator by `scoring`, or by the metric that `refit` names."""
+        self._require_refit("score")
+        X, labels = self._input(X), column_or_1d(y)
+        check_consistent_length(X, labels)
+        sheet = self._sheet(unique_labels(self.classes_, labels))
+        name = str(self.refit) if is_several(self.scoring) else ONLY
+        if name not in sheet.scorers:
+            raise InputError("refit names none of the metrics. Call one of scorer_ yourself.")
+        if params and is_routing():
+            params = process_routing(self, "score", **params)[f"scorer {name}"].score
+        elif extra := sorted(params.keys() - {"sample_weight"}):
+            raise InputError(f"{extra[0]} is only supported if enable_metadata_routing=True.")
+        labels = y if name in sheet.own and hasattr(y, "iloc") and y.ndim == 1 else labels
+        score = sheet.scorers[name](self.best_estimator_, X, labels, **params)
+        return float(score[self.refit] if isinstance(score, dict) else score)
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Return who gets which parameter under scikit-learn's metadata routing."""
+        return router(self, self.estimator, self._scorers(np.arange(2)), self.cv)
 
     @property
     def n_features_in_(self) -> int:
@@ -258,88 +376,9 @@ class SealedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
         if isinstance(self.estimator, BaseEstimator):
             inner = get_tags(self.estimator)
             tags.input_tags = deepcopy(inner.input_tags)
+            tags.input_tags.pairwise &= self.split is None  # With one, it cuts the columns itself.
+            tags.transformer_tags = deepcopy(inner.transformer_tags)
             if inner.classifier_tags is not None:
                 tags.classifier_tags.poor_score = inner.classifier_tags.poor_score
                 tags.classifier_tags.multi_class = inner.classifier_tags.multi_class
         return tags
-
-
-def _is_estimator(value: object) -> bool:
-    return hasattr(value, "get_params") and not isinstance(value, type)
-
-
-def _with_seed(estimator: BaseEstimator, seed: int) -> BaseEstimator:
-    """Return the estimator, or if it has a `random_state` that is None, a copy with `seed`."""
-    seeds = seed_parameters(estimator).items()
-    unset = {key: seed for key, value in seeds if value is None and key.endswith("random_state")}
-    if unset:
-        estimator = cloned(estimator)
-        estimator.set_params(**unset)
-    return estimator
-
-
-def _checked(X: Container, y: Container) -> tuple[Container, Container]:
-    """Return rows that can be picked by position, and flat labels of at least two classes."""
-    if y is None:
-        raise InputError("SealedClassifier requires y to be passed, but the target y is None.")
-    if sparse.issparse(X):
-        X = X.tocsr()
-    elif not hasattr(X, "__getitem__"):
-        X = np.asarray(X)
-    try:
-        y = column_or_1d(y, warn=True)
-        check_consistent_length(X, y)
-        with np.errstate(invalid="ignore"):
-            check_classification_targets(y)
-        n_classes = len(np.unique(y))
-    except (TypeError, ValueError) as error:
-        raise InputError(f"X and y must be rows, each with one class label: {error}") from error
-    if n_classes < 2:
-        raise InputError(f"y has {n_classes} class, and a classifier needs at least two.")
-    return X, y
-
-
-def _report_failures(trials: list[Trial], all_failed: bool) -> None:
-    causes = Counter(trial.error for trial in trials if trial.error)
-    listed = "".join(f"\n- {count} times: {cause}" for cause, count in causes.most_common(5))
-    if all_failed:
-        of_type = all(cause.startswith("TypeError") for cause in causes)
-        raise (_InputTypeError if of_type else InputError)(
-            f"Every candidate failed on at least one fold:{listed}"
-        )
-    if causes:
-        message = f"{causes.total()} of {len(trials)} fits failed, and score NaN:{listed}"
-        warnings.warn(message, FitFailedWarning, stacklevel=3)
-
-
-def _cv_results(search: Search, trials: list[Trial]) -> dict[str, Any]:
-    scores, seconds = np.full((2, len(search.candidates), len(search.folds)), np.nan)
-    for trial in trials:
-        scores[trial.candidate, trial.fold] = trial.score
-        seconds[trial.candidate, trial.fold] = trial.seconds
-    means = scores.mean(axis=1)
-    ranks = rankdata(np.where(np.isnan(means), np.inf, -means), method="min")
-    keys = dict.fromkeys(key for params in search.candidates for key in params)
-    return {
-        "mean_fit_time": seconds.mean(axis=1),
-        "std_fit_time": seconds.std(axis=1),
-        "mean_score_time": np.zeros(len(means)),
-        "std_score_time": np.zeros(len(means)),
-        **{f"param_{key}": _parameter_column(search, key) for key in keys},
-        "params": list(search.candidates),
-        **{f"split{fold}_test_score": column for fold, column in enumerate(scores.T)},
-        "mean_test_score": means,
-        "std_test_score": scores.std(axis=1),
-        "rank_test_score": ranks.astype(np.int32),
-    }
-
-
-def _parameter_column(search: Search, key: str) -> Any:
-    """List a parameter's value for each candidate, masked for those that do not set it."""
-    given = {at: params[key] for at, params in enumerate(search.candidates) if key in params}
-    numeric = all(isinstance(value, int | float | np.number) for value in given.values())
-    dtype = np.array(list(given.values())).dtype if numeric else object
-    column = np.ma.masked_all(len(search.candidates), dtype)  # type: ignore[no-untyped-call]
-    for at, value in given.items():
-        column[at] = value
-    return column

@@ -1,7 +1,6 @@
 """`seal` and `SealedSplit`: the lock and the statistics, for models that you fit yourself."""
 
 import atexit
-import hashlib
 import os
 import shutil
 import tempfile
@@ -11,37 +10,45 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import sklearn
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
-from sklearn.pipeline import Pipeline
 
-from protocol._version import METHODS, __version__
+from protocol._version import METHODS
 from protocol.core._classes import Classes
 from protocol.core._metrics import Floats
 from protocol.core._options import Options
-from protocol.core._rows import Container, Index, like, take
+from protocol.core._rows import Container, Index, like, row_count, take
 from protocol.errors import InputError, SealedError, refuse, suggestion
-from protocol.sealing import Folder, Folds, Sealed, Source, Split, Vault, digest
-from protocol.sealing._events import Seal, SearchOwner, Tuned
+from protocol.sealing import Folder, Folds, Sealed, Source, Split, Vault
+from protocol.sealing._events import Seal
 from protocol.search import Search, Trial, Workers, run_searches
 from protocol.study._classifier import SealedClassifier
 from protocol.study._guard import Guard
+from protocol.study._recorded_search import OnTrials, RecordedSearch
 from protocol.study._results import TEMPORARY, Results
-from protocol.study.identity._identity import recognise
 from protocol.study.plan._accidents import HandedOut, probe_rows
-from protocol.study.plan._cases import by_description
 from protocol.study.plan._datasets import Planned
 from protocol.study.plan._entrants import Entrant
-from protocol.study.plan._fitted import Fitted
+from protocol.study.plan._fitted import Fitted, searches_in
 from protocol.study.plan._given_rows import given_source
 from protocol.study.plan._outer_splits import Data
 from protocol.study.plan._settings import Settings
 from protocol.study.record._rounds import reopen, rounds_of
 from protocol.study.steps._order import Steps
-from protocol.study.steps._stored_searches import StoredSearch, run_stored
+from protocol.study.wrapping._routing import evaluation_rows
+from protocol.study.wrapping._subsets import cut_folds
+from protocol.study.wrapping._transforms import Recipe, Step, Transform
 
-_ROWS = ("X_dev", "y_dev", "groups_dev", "weights_dev", "_probe", "_forms", "_labels")
+_ROWS = (
+    "X_dev",
+    "y_dev",
+    "groups_dev",
+    "weights_dev",
+    "_probe",
+    "_forms",
+    "_labels",
+    "_index",
+    "_transform",
+)
 _SPLIT_KEYS = ["seed", "test_size", "folds"]
 _ANALYSIS_KEYS = [*Options.model_fields, "compare", "reference", "threshold"]
 
@@ -125,6 +132,9 @@ class SealedSplit:
         The validation folds, for `cv=` in any scikit-learn search on `X_dev`.
     """
 
+    _recipe = Recipe()
+    _own_columns: Index | None = None  # of the development rows, if the features are a square
+
     def __init__(
         self, sealed: Sealed, vault: Vault, source: Source, y: Container, split: Split
     ) -> None:
@@ -139,6 +149,10 @@ class SealedSplit:
         self._forms = [take(it, dev.positions[:0]) for it in (source.parts[-1].X, source.given_y)]
         self._path, self._name, self._entry = sealed.folder.path, sealed.folder.name, sealed.entry
         self._reached, self._labels = 1, dev.y.copy()
+        self._index = dev.X.index if isinstance(dev.X, pd.DataFrame | pd.Series) else None
+        self._transform = Transform()
+        if getattr(dev.X, "shape", ())[1:] == (row_count(y),):
+            self._own_columns = dev.positions
         # What a pickle leaves behind.
         self._fingerprint = source.fingerprint
         self._vault: Vault | None = vault
@@ -155,10 +169,13 @@ class SealedSplit:
         return self
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_fingerprint": {}, "_vault": None, "_test": None}
+        state = {key: value for key, value in vars(self).items() if key != "_transform"}
+        return state | {"_fingerprint": {}, "_vault": None, "_test": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(({"weights_dev": None} if "X_dev" in state else {}) | state)
+        vars(self).update(
+            ({"weights_dev": None, "_index": None} if "X_dev" in state else {}) | state
+        )
         if isinstance(state["_entry"], dict):  # as the first release pickled it
             self._entry = Seal(**state["_entry"])
             self._forms = [take(each, np.arange(0)) for each in (self.X_dev, self.y_dev)]
@@ -168,11 +185,14 @@ class SealedSplit:
         """Read from the folder the rows that a classifier's pickle left behind."""
         if name not in _ROWS or "_entry" not in vars(self):
             raise AttributeError(f"A SealedSplit has no attribute {name!r}.")
+        if name == "_transform" and not self._recipe.steps:
+            return Transform()
         sealed = self._sealed()
         X, dev = sealed.dev_features(), sealed.dev
         forms = [take(each, np.arange(0)) for each in (X, dev.y)]
-        rows = (X, dev.y, dev.groups, dev.weights, take(X, probe_rows(len(dev))), forms, dev.y)
-        vars(self).update(zip(_ROWS, rows, strict=True))
+        probe, (transform, X) = take(X, probe_rows(len(dev))), self._recipe.fit(X, dev.y)
+        rows = (X, dev.y, dev.groups, dev.weights, probe, forms, dev.y, None, transform)
+        vars(self).update(dict(zip(_ROWS, rows, strict=True)) | vars(self))
         return vars(self)[name]
 
     def _without_rows(self) -> Self:
@@ -189,12 +209,46 @@ class SealedSplit:
     @property
     def X_test(self) -> Container:
         """The test rows. Raises `SealedError` until this object's `unseal` has returned."""
-        return self._opened("X_test")[0]
+        return self._transform(self._opened("X_test")[0])
 
     @property
     def y_test(self) -> Container:
         """The test labels. Raises `SealedError` until this object's `unseal` has returned."""
         return self._opened("y_test")[1]
+
+    def transform(self, step: Step) -> Self:
+        """Return a split on the same seal, whose rows have passed through `step`.
+
+        Its `X_dev`, `cv`, `freeze` and `unseal` work on the transformed rows, and the step is part
+        of each model's identity. No test row reaches the step before the opening.
+
+        Parameters
+        ----------
+        step : function or transformer
+            A function from rows to rows, which treats each row by itself; or a scikit-learn
+            transformer, of which a copy is fitted on the development rows as they were sealed.
+
+        Examples
+        --------
+        >>> import protocol
+        >>> from sklearn.datasets import load_iris
+        >>> split = protocol.seal(*load_iris(return_X_y=True))
+        >>> split.transform(lambda rows: rows[:, :2] * rows[:, 2:]).X_dev.shape
+        (112, 2)
+        """
+        sealed, wider = self._sealed(), object.__new__(type(self))
+        X = like(sealed.dev_features(), self._probe)
+        X = X if self._index is None else X.set_axis(self._index)
+        y = like(self._labels, self._forms[1])
+        y = y.set_axis(X.index) if self._index is not None and hasattr(y, "set_axis") else y
+        vars(wider).update(vars(self))
+        wider._recipe = self._recipe.then(step, sealed.design.seed % 2**32)
+        wider._transform, wider.X_dev = wider._recipe.fit(X, y)
+        wider._guard = self._guard.over(wider.X_dev, list(getattr(X, "columns", ())))
+        wider.cv = _Folds(wider._guard, sealed.folds[0])
+        if getattr(wider.X_dev, "shape", ()) != getattr(X, "shape", ()):
+            wider._own_columns = None
+        return wider
 
     def freeze(self, models: Mapping[str, object], **options: object) -> str:
         """Fix the models and the analysis, as `unseal` takes them, and return the receipt."""
@@ -226,7 +280,7 @@ class SealedSplit:
         sealed = self._sealed()
         X_test, y_test = sealed.test_features(steps.vault), sealed.test_target(steps.vault)
         self._test = like(X_test, self._forms[0]), like(y_test, self._forms[1])
-        self._guard.lifted = True
+        self._guard.lift()
         return results
 
     def reopen(self, reason: str) -> None:
@@ -267,9 +321,11 @@ class SealedSplit:
             if key not in known and (key, value) != ("permutations", 0)
         ]
         problems += settings.class_problems(sealed.name, len(sealed.entry.classes))
-        handed = HandedOut(self.X_dev, self._guard)
-        searches = [key for each in models.items() for key in Fitted(*each, handed).searches]
-        fitted = [Fitted(name, model, handed, searches) for name, model in models.items()]
+        handed = {name: self._for(model)._handed() for name, model in models.items()}
+        searches = [
+            key for name, it in models.items() for key in Fitted(name, it, handed[name]).searches
+        ]
+        fitted = [Fitted(name, model, handed[name], searches) for name, model in models.items()]
         refuse([*problems, *(problem for each in fitted for problem in each.problems())])
         classes = Classes(sealed.entry.classes).with_positive(options.get("positive"), sealed.name)
         data = Data(sealed, classes, settings, self._probe, self._forms[0])
@@ -279,49 +335,47 @@ class SealedSplit:
         entrants: dict[str, Entrant] = {each.name: each for each in fitted}
         return Steps(folder, vault, settings, [planned], entrants, self._reached, in_use)
 
-    def _require_dev(self, X: Container, y: Container) -> None:
-        self._guard.require_dev(X)
-        given = np.ravel(y)
-        # Numbering by first appearance lets labels pass that a wrapper has encoded.
-        if not np.array_equal(pd.factorize(given)[0], pd.factorize(self._labels)[0]):
-            raise InputError("y is not the split's development labels. Pass split.y_dev as it is.")
+    def _for(self, model: object) -> "SealedSplit":
+        """Return the split whose rows a model takes: a search knows its own, on this same seal."""
+        own = next((it.split for it in searches_in(model, direct=True)), None)
+        is_other = own is not None and own._guard.digest != self._guard.digest
+        return own if own and is_other and own._entry.key == self._entry.key else self
+
+    def _handed(self) -> HandedOut:
+        return HandedOut(self.X_dev, self._guard, self._recipe, self._transform)
+
+    def _locate(self, X: Container, y: Container, params: Mapping[str, object]) -> Index:
+        """Return where a search's rows stand among the development rows, or refuse them."""
+        for rows in evaluation_rows(params):
+            self._guard.refuse_sealed(rows)
+        return self._guard.locate(X, y, self._labels)
+
+    def _kernel_columns(self, X: Container) -> Index | None:
+        """Return each development row's own column, if X is a kernel with one for each."""
+        count = self._entry.dev_rows
+        is_cut = self._own_columns is None and getattr(X, "shape", ())[1:] == (count,)
+        return np.arange(count) if is_cut else self._own_columns
 
     def _refuse_sealed(self, X: Container) -> None:
         self._guard.refuse_sealed(X)
 
     def _search(
-        self, classifier: SealedClassifier, search: Search, workers: Workers
+        self,
+        classifier: SealedClassifier,
+        search: Search,
+        positions: Index,
+        workers: Workers,
+        on_trials: OnTrials,
     ) -> list[Trial]:
         """Run what is missing of a classifier's search, and leave the search's key with it."""
-        if not self._path.is_dir():  # a pickled split on another machine has no ledger
-            return run_searches([search], workers)[0]
-        folder, folds = self._sealed().folder, hashlib.sha256()
-        kind = type(_last_step(classifier.estimator)).__name__
-        searched = [search.model.estimator, classifier.scoring]
-        identity = recognise(folder, f"search of {kind}", searched, classifier.space)
-        for part in (np.asarray(rows, np.int64) for pair in search.folds for rows in pair):
-            folds.update(len(part).to_bytes(8, "little") + part.tobytes())
-        definition = digest([identity.record | {"space": None}, folds.hexdigest(), search.stream])
-        key = digest([definition, identity.loaded, sklearn.__version__, __version__])[:32]
-        if "pos_label" in repr(search.scorer) and isinstance(classifier.scoring, str):
-            key = digest([key, "last class"])[:32]  # stored trials may be for another class
-        owner = SearchOwner(
-            dataset=self._entry.dataset,
-            model=kind,
-            definition=definition[:32],
-            folds=len(search.folds),
-        )
-        stored = StoredSearch(key, search, list(by_description(search.candidates, identity)), owner)
-        (trials,) = run_stored(folder, [stored], workers, retry=True)
-        with folder.writing(wait=60):
-            if (mark := folder.ledger.trials_mark()).through > mark.after:
-                folder.ledger.append(Tuned(choices={}, trials=mark))
-        classifier._search_key = key
+        # A pickled split on another machine has no ledger, and a refit for a threshold is no trial.
+        if not self._path.is_dir() or self._guard.is_opening:
+            return run_searches([search], workers, on_trials=on_trials)[0]
+        changed = [self._guard.digest] if self._recipe.steps else []
+        recorded = RecordedSearch(self._sealed(), classifier, search, positions, changed)
+        trials = recorded.run(workers, on_trials)
+        classifier._search_key = recorded.stored.key
         return trials
-
-
-def _last_step(estimator: BaseEstimator) -> BaseEstimator:
-    return _last_step(estimator.steps[-1][1]) if isinstance(estimator, Pipeline) else estimator
 
 
 class _Folds:
@@ -346,6 +400,13 @@ class _Folds:
 
     def __deepcopy__(self, memo: dict[int, object]) -> Self:
         return self
+
+    def within(self, positions: Index, y: Container) -> list[tuple[Index, Index]]:
+        """Return the folds over some development rows, which have the labels `y`."""
+        used = np.unique(np.concatenate([rows for pair in self._pairs for rows in pair]))
+        return (
+            self._pairs if np.array_equal(positions, used) else cut_folds(self._pairs, positions, y)
+        )
 
     def get_n_splits(self, X: Container = None, y: Container = None, groups: Any = None) -> int:
         return len(self._pairs)

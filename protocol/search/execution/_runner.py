@@ -19,8 +19,9 @@ from protocol.search._conditions import (
     steady_conditions,
 )
 from protocol.search._model import Stage, configured, fit_stage, stages
+from protocol.search._scoresheet import Scoresheet
 from protocol.search._scoring import MetricScorer, sees_only_predictions
-from protocol.search._task import Result, Task, Unit, error_text
+from protocol.search._task import NAN_SCORE, Result, Task, Unit, error_text
 from protocol.search._traits import only_reads
 from protocol.search.sharing._answer import Fitter
 from protocol.search.sharing._shortcuts import serves_one, shortcut_for
@@ -139,6 +140,8 @@ class _Runner:
         estimator = fit_stage(
             stage, unit.seed, task.stream, task.given, features.train, task.y_train, None, held
         )
+        if isinstance(task.scorer, Scoresheet) and task.scorer.on_train:
+            return self._marked(estimator, features.new, features.train)
         return self._asked(estimator, unit, features.new)
 
     def _asked(self, estimator: Any, unit: Unit, new: Any) -> Result:
@@ -154,10 +157,20 @@ class _Runner:
 
     def _score(self, estimator: Any, X: Any) -> Result:
         task, scorer = self._task, self._task.scorer
+        if isinstance(scorer, Scoresheet):
+            return self._marked(estimator, X)
         if type(scorer) is MetricScorer:
             score, codes = scorer.with_labels(estimator, X, task.y_new, **task.score_params)
         else:
             score, codes = float(scorer(estimator, X, task.y_new.copy(), **task.score_params)), None
         if math.isnan(score):
-            raise ValueError("the score is NaN")
+            raise ValueError(NAN_SCORE)
         return Result(score, 0.0, codes=codes)
+
+    def _marked(self, estimator: Any, new: Any, train: Any = None) -> Result:
+        task = self._task
+        own = None if train is None else (train, task.y_train, dict(task.given.score))
+        score, marks = task.scorer.marks(estimator, (new, task.y_new, task.score_params), own)
+        if math.isnan(score) and len(marks.test) == 1 and not (marks.train or marks.errors):
+            raise ValueError(NAN_SCORE)
+        return Result(score, 0.0, marks=marks)

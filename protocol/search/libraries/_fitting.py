@@ -3,11 +3,12 @@
 from dataclasses import replace
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
-from protocol.search._fit_params import NO_PARAMS, FitParams, weight_parameter
+from protocol.search._fit_params import FitParams, weight_parameter
 from protocol.search.libraries._library import EvalSet, Params
 from protocol.search.libraries._parts import (
     final_step,
@@ -35,7 +36,7 @@ class _Tap(BaseEstimator):  # type: ignore[misc]
     """Stands in for a pipeline's last step, and shows what reaches it."""
 
     def fit(self, X: Any, y: Any) -> Self:
-        self.rows_ = X, y
+        self.rows_ = X, np.asarray(y)
         return self
 
     def predict(self, X: Any) -> Any:
@@ -46,10 +47,10 @@ def _fit_in_two(
     pipeline: Any, given: FitParams, X: Any, y: Any, held: EvalSet | None, more: Params
 ) -> Any:
     """Held rows pass the earlier steps as new rows do: none learns from them or resamples them."""
-    given = given if given.weights is None or weight_parameter(pipeline) else NO_PARAMS
+    weights = given.weights if given.weights is None or weight_parameter(pipeline) else None
     (name, last), tap = pipeline.steps[-1], _Tap()
     pipeline.steps[-1] = (name, tap)
-    pipeline.fit(X, y)
+    FitParams(labels=given.labels).fitted(pipeline, X, y)
     held = held and replace(held, X=pipeline.predict(held.X))
-    pipeline.steps[-1] = (name, fit_in_place(last, given, *tap.rows_, held, more))
+    pipeline.steps[-1] = (name, fit_in_place(last, FitParams(weights), *tap.rows_, held, more))
     return pipeline

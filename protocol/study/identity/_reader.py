@@ -33,7 +33,10 @@ from protocol.study.identity._syntax import (
 
 # These change how a fit runs or what it prints, not what it learns.
 _WAYS_OF_RUNNING = {"n_jobs", "nthread", "verbose", "verbosity"}
-_WAYS_OF_CLASSES = {"Pipeline": {"memory"}, "SealedClassifier": {"split", "share_work"}}
+_WAYS_OF_CLASSES = {
+    "Pipeline": {"memory"},
+    "SealedClassifier": {"split", "share_work", "pre_dispatch"},
+}
 _SCALARS = (bool, int, float, str, bytes, type(None), np.generic)
 _CONTAINERS = (tuple, list, dict, set, frozenset, np.ndarray)
 _SETTINGS = (*_SCALARS, *_CONTAINERS, partial, Namespace, SimpleNamespace)

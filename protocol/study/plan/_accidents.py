@@ -14,6 +14,7 @@ from protocol.core._rows import Container, Index, is_polars, is_sparse, row_coun
 from protocol.errors import SealedError
 from protocol.study._guard import Guard
 from protocol.study.plan._outer_splits import Data
+from protocol.study.wrapping._transforms import Recipe, Transform
 
 _PROBE_ROWS = 500
 _KEPT_ROWS = ("_fit_X", "support_vectors_", "X_train_", "X_")
@@ -39,10 +40,15 @@ def probe_rows(count: int) -> Index:
 
 @dataclass(frozen=True, eq=False)
 class HandedOut:
-    """A split's `X_dev` as its user has left it, and the guard that knows it as it was sealed."""
+    """A split's `X_dev` as its user has left it, and the guard that knows it as it was sealed.
+
+    The `transform`, which was fitted by the `recipe`, makes such rows from sealed ones.
+    """
 
     X: Container
     guard: Guard
+    recipe: Recipe = Recipe()
+    transform: Transform = Transform()
 
     def refuse_edits(self, name: str, ask: Callable[[Container], Predictions], data: Data) -> None:
         """Refuse an estimator that answers for `X` otherwise than for those rows as sealed."""
@@ -51,14 +57,15 @@ class HandedOut:
             return
         rows = take(self.X, probe_rows(count))
         sealed_share = self.guard.development_share(rows)
-        if sealed_share == 1 and _names(rows) == _names(data.probe):
+        probe = self.transform(data.probe)
+        if sealed_share == 1 and _names(rows) == _names(probe):
             return
         try:
             edited = ask(rows)
         except Exception:  # so it was not fitted on the edited rows
             return
         with suppress(Exception):
-            sealed = ask(data.probe)
+            sealed = ask(probe)
             if count == len(data.sealed.dev) and sealed_share < 1:
                 if sealed.agrees(edited):
                     return
@@ -67,8 +74,9 @@ class HandedOut:
         raise SealedError(
             f'split.X_dev was edited, and model "{name}" answers otherwise for it than for those '
             "rows as they were sealed. The test rows have no such edit, so the score would be "
-            "wrong. Call protocol.seal again for a fresh X_dev, and put the edit into a Pipeline "
-            "or into a function that you pass as the model. Nothing was opened."
+            "wrong. Make the edit with wider = split.transform(step), which starts from the rows "
+            "as they were sealed, then fit on wider.X_dev and call wider.unseal. Or put the edit "
+            "into a Pipeline. Nothing was opened."
         )
 
     def refuse_test_fits(self, name: str, model: object, data: Data) -> None:

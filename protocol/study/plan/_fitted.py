@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import Pipeline, make_pipeline
 
 from protocol.core._asking import ask
 from protocol.core._classes import AnswerError
@@ -28,6 +29,25 @@ from protocol.study.plan._outer_splits import Data, TestSet
 from protocol.study.record._rounds import RoundCell
 from protocol.study.record._trials import efforts, recorded_searches
 
+_MOST_PARTS = 1000
+
+
+def searches_in(model: object, direct: bool = False, depth: int = 6) -> Iterator[SealedClassifier]:
+    """Yield the searches on a split that a model is, or that scikit-learn's wrappers hold.
+
+    The `direct` ones get the model's rows as they are, and not from a pipeline's earlier steps.
+    """
+    if direct and isinstance(model, Pipeline) and len(model) > 1:
+        return
+    if isinstance(model, SealedClassifier):
+        yield from [model] if model.split is not None else []
+    elif depth and isinstance(model, list | tuple):
+        for each in model[:_MOST_PARTS]:
+            yield from searches_in(each, direct, depth - 1)
+    elif depth and type(model).__module__.startswith(("sklearn.", "imblearn.")):
+        for each in getattr(model, "__dict__", {}).values():
+            yield from searches_in(each, direct, depth - 1)
+
 
 @dataclass(frozen=True, eq=False)
 class Fitted(Entrant):
@@ -46,11 +66,14 @@ class Fitted(Entrant):
 
     @property
     def searches(self) -> list[str]:
-        return [each._search_key for each in self.replicates if hasattr(each, "_search_key")]
+        return [it._search_key for it in searches_in(self.given) if hasattr(it, "_search_key")]
 
     @property
     def record(self) -> Json:
-        return self.identity.record
+        if not (steps := list(self.handed.recipe.steps)):
+            return self.identity.record
+        known = recognise(self.folder, f"transform of {self.name}", steps).record
+        return self.identity.record | {"transform": digest(known)}
 
     @cached_property
     def identity(self) -> Identity:
@@ -81,7 +104,15 @@ class Fitted(Entrant):
                 "scikit-learn estimator. Choose its threshold on split.cv yourself, let it return "
                 "labels, and leave the option out."
             )
-        return Model(self.name, cloned(getattr(first, "best_estimator_", first)), preprocess=False)
+        estimator = cloned(getattr(first, "best_estimator_", first))
+        if getattr(first, "_columns", None) is not None:  # only the search can cut its kernel
+            chosen = {key: [value] for key, value in first.best_params_.items()}
+            estimator = cloned(first).set_params(
+                space=chosen, param_grid=None, search_seeds=None, cv=2
+            )
+        if before := self.handed.recipe.transformers():
+            estimator = make_pipeline(*before, estimator)
+        return Model(self.name, estimator, preprocess=False)
 
     def described(self) -> Json:
         first = self.replicates[0]
@@ -89,13 +120,13 @@ class Fitted(Entrant):
         estimator = first.estimator if searched else first
         return {
             "class": identify(estimator, fitted=True).record["class"],
-            "space": space_text(Model(self.name, estimator, first.space)) if searched else {},
+            "space": space_text(Model(self.name, estimator, first._space)) if searched else {},
         }
 
     def rehearse(self, data: Data, vault: Vault) -> str | None:
         # A function may make the same edit itself.
         if any(hasattr(each, "predict") for each in self.replicates):
-            self.handed.refuse_edits(self.name, partial(self._ask, data), data)
+            self.handed.refuse_edits(self.name, partial(self._answer, data), data)
         for each in self.replicates:
             self.handed.refuse_test_fits(self.name, each, data)
         if isinstance(found := self._acts(data), AnswerError):
@@ -157,6 +188,10 @@ class Fitted(Entrant):
         return dict(describe(getattr(self.replicates[0], "best_params_", {})))
 
     def _ask(self, data: Data, X: Container) -> Predictions:
+        """Ask about rows in the form in which they were sealed."""
+        return self._answer(data, self.handed.transform(X))
+
+    def _answer(self, data: Data, X: Container) -> Predictions:
         needs = data.settings.needs
         needs = "scores" if data.settings.threshold and needs == "labels" else needs
         try:

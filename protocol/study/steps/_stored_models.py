@@ -8,6 +8,7 @@ import pickle
 import platform
 import warnings
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from sklearn.base import BaseEstimator
@@ -16,7 +17,7 @@ from sklearn.exceptions import InconsistentVersionWarning
 from protocol._version import FORMAT_VERSION
 from protocol.sealing import Folder, digest, require_known_format
 from protocol.sealing._events import Digests, Json
-from protocol.search import Model, Packer
+from protocol.search import Model, Packer, with_other_seeds_kept
 from protocol.study.identity._defaults import former_defaults
 from protocol.study.identity._reader import describe, library_defaults, name_of
 from protocol.study.identity._versions import version_changes
@@ -59,9 +60,13 @@ def stored_models(folder: Folder, frozen: Round) -> tuple[dict[str, Entrant], li
             others.append(name)
         else:
             try:
-                entrants[name] = Estimator(name, _load(folder, name, file, record), folder=folder)
+                model = _load(folder, name, file, record)
             except Unloadable as error:
                 problems.append(f'The stored model "{name}" cannot run here: {error}')
+                continue
+            if getattr(frozen.results, "format_version", None) == FORMAT_VERSION:
+                model = replace(model, estimator=with_other_seeds_kept(model.estimator))
+            entrants[name] = Estimator(name, model, folder=folder)
     return entrants, others, problems
 
 

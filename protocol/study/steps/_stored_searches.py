@@ -34,6 +34,7 @@ def run_stored(
     workers: Workers,
     retry: bool,
     announce: Callable[[list[int], int], None] | None = None,
+    on_trials: Callable[[list[tuple[int, Trial]]], None] | None = None,
 ) -> list[list[Trial]]:
     """Return the trials of each search. With `retry`, those that failed are run again."""
     ledger = folder.ledger
@@ -71,6 +72,8 @@ def run_stored(
             )
             for index, trial in finished
         )
+        if on_trials:
+            on_trials(finished)
 
     try:
         found = [each.search for each in searches]

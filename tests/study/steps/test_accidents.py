@@ -378,9 +378,6 @@ def test_a_shipped_classifier_holds_no_row_and_still_opens(tmp_path):
 
 def test_a_precomputed_kernel_is_cut_on_both_axes_or_refused(tmp_path):
     kernel, model = X @ X.T, SVC(kernel="precomputed")
-    split = seal(kernel, y)
-    with pytest.raises(InputError, match="precomputed"):
-        fitted(SealedClassifier(model, split=split), split)
     with pytest.raises(InputError, match="precomputed"):
         study_of(tmp_path / "cut", {"m": model}, [Dataset(kernel, y)]).tune()
     data = Dataset(kernel[:90, :90], y[:90], test=(kernel[90:, :90], y[90:]))

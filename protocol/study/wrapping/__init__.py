@@ -1,0 +1,1 @@
+"""The parts of `SealedClassifier` and `SealedSplit` that know nothing of a study's steps."""
