@@ -13,7 +13,8 @@ from sklearn.preprocessing import OneHotEncoder
 from xgboost import XGBClassifier
 
 from protocol import Dataset, InputError, SealedClassifier, Study
-from protocol.search import Model, model_problems
+from protocol.search import Model, model_problems, seed_parameters, with_other_seeds_kept
+from protocol.search._model import configured
 from tests.study.toys import Cut, rows, study_of
 
 ONE = {"folds": 2, "budget": 1, "seeds": 1, "permutations": 0}
@@ -91,6 +92,14 @@ def test_each_name_of_the_seed_is_set(tmp_path, booster, name):
         dev = np.setdiff1d(range(200), table.row)
         by_hand = clone(booster).set_params(**{name: seed}).fit(X[dev], y[dev])
         np.testing.assert_allclose(table.proba_1, by_hand.predict_proba(X[table.row])[:, 1], 1e-6)
+
+
+def test_a_study_of_the_first_release_is_rerun_with_the_seeds_that_it_had():
+    for booster, seeds in [
+        (LGBMClassifier(seed=1), {"seed": 1, "random_state": 7}),
+        (CatBoostClassifier(), {"random_seed": 0}),
+    ]:
+        assert seed_parameters(configured(with_other_seeds_kept(booster), {}, 7)) == seeds
 
 
 class Open(Cut):
