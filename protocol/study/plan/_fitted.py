@@ -72,7 +72,7 @@ class Fitted(Entrant):
     def record(self) -> Json:
         if not (steps := list(self.handed.recipe.steps)):
             return self.identity.record
-        known = recognise(self.folder, f"transform of {self.name}", steps).record
+        known = recognise(self.folder, f"transform {self.name}", steps).record
         return self.identity.record | {"transform": digest(known)}
 
     @cached_property

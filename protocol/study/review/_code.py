@@ -25,7 +25,7 @@ _MOST_NAMES = 8
 
 @dataclass(frozen=True)
 class Subject:
-    """One version of a model or a metric. `pinned` is what its round's receipt has of it."""
+    """One version of a model, its transform or a metric. Its round's receipt has `pinned`."""
 
     name: str
     kind: str
@@ -35,11 +35,12 @@ class Subject:
     by_syntax: bool
 
     def __str__(self) -> str:
-        return f'{self.kind} "{self.name}"'
+        kind = "the transform of model" if self.kind == "transform" else self.kind
+        return f'{kind} "{self.name}"'
 
     @property
     def record(self) -> Json:
-        return self.known.record if self.known and self.kind == "metric" else self.pinned
+        return self.known.record if self.known and self.kind != "model" else self.pinned
 
     @property
     def has_code(self) -> bool:
@@ -49,7 +50,7 @@ class Subject:
     @property
     def is_pinned(self) -> bool:
         """Whether what is known of it is of the model or metric that the receipt has."""
-        if self.known is None or self.kind == "metric":
+        if self.known is None or self.kind != "model":
             return self.known is None or digest(self.record) == self.pinned["code"]
         return digest(self.pinned | self.known.record) == digest(self.pinned)
 
@@ -76,6 +77,9 @@ def subjects_of(folder: Folder, frozen: Round) -> list[Subject]:
         if "source" in record:
             known = frozen.freeze.identities.get(name)
             found.append(Subject(name, "model", record, known, digest(record), by_syntax))
+        if step := record.get("transform"):
+            known = frozen.freeze.identities.get(f"transform {name}")
+            found.append(Subject(name, "transform", {"code": step}, known, step, by_syntax))
     for entry, metrics in (
         (frozen.freeze, plan.metrics),
         *((d, d.metrics) for d in frozen.described),

@@ -107,10 +107,9 @@ def report_failures(
     if scorers:
         message = f"Scoring failed, and those scores are {score}:{_listed(scorers)}"
         warnings.warn(message, stacklevel=4)
-    explained = scorers or not all(cause.endswith(NAN_SCORE) for cause in fits)
     for key, values in results.items():
         is_mean = key.startswith(("mean_test", "mean_train"))
-        if is_mean and not (explained or np.isfinite(values).all()):
+        if is_mean and not (fits or scorers or np.isfinite(values).all()):
             message = f"One or more of the {key.split('_')[1]} scores are non-finite: {values}"
             warnings.warn(message, stacklevel=4)
 
