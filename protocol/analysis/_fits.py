@@ -49,7 +49,8 @@ class Fits:
         if WEIGHT in frame and 0 < (frame[WEIGHT] > 0).sum() < len(frame):
             frame = frame[frame[WEIGHT] > 0]
         rows = frame["row"].to_numpy()
-        weights = frame[WEIGHT].to_numpy(float) if WEIGHT in frame else None
+        weighted = WEIGHT in frame and (frame[WEIGHT] != 1).any()
+        weights = frame[WEIGHT].to_numpy(float) if weighted else None
         seed, row = _codes(frame["seed"].to_numpy()), _codes(rows)
         fold, group = _optional_codes(frame, "fold"), _optional_codes(frame, "group")
         fold = fold if fold is not None and fold.any() else None

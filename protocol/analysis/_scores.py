@@ -12,6 +12,7 @@ from protocol.analysis._measure import UNITS, Measure, t_name
 from protocol.analysis._tables import Row
 from protocol.core._metrics import probability_of_truth
 from protocol.core._notes import Note
+from protocol.core._rows import WEIGHT
 from protocol.stats import accuracy_interval
 from protocol.stats._guard import score_interval, weighed
 from protocol.stats._means import t_quantile
@@ -161,7 +162,8 @@ def design_notes(measure: Measure) -> Iterator[Note]:
             "wide and their coverage is uncertain."
         )
         yield Note("few-groups", message, dataset)
-    if (weights := fits.once.weights) is not None:
+    if fits.cell.predictions is not None and WEIGHT in fits.cell.predictions:
+        weights = np.ones(len(fits.once.y)) if fits.once.weights is None else fits.once.weights
         message = (
             f'The scores on "{dataset}" are weighted. Its {len(weights):,} test rows tell about as '
             f"much as {effective_units(weights):,.0f} of equal weight, and each counts as one "

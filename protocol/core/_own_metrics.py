@@ -53,8 +53,8 @@ class Answers:
         y, predicted = cells // count, cells % count
         return replace(self, y=y, predicted=predicted, scores=None, weights=sums[cells])
 
-    def digest(self) -> str:
-        found = hashlib.sha256(repr((self.labels.tolist(), self.positive)).encode())
+    def digest(self, *more: object) -> str:
+        found = hashlib.sha256(repr((self.labels.tolist(), int(self.positive), more)).encode())
         for part in (self.y, self.predicted, self.scores, self.weights):
             found.update(b"-" if part is None else part.astype("<f8").tobytes())
         return found.hexdigest()[:16]
@@ -104,9 +104,9 @@ class OwnMetric(Metric):
         if answers.predicted.min() < 0:
             return math.nan
         table = answers.table()
-        key = (table.digest(), weights is None)
+        key = table.digest(len(answers.y), weights is None)
         if key not in self._known:
-            self._known[key] = self._value(table if self.repeats else answers)
+            self._known[key] = self._value(table if self.repeats else answers, key)
         return float(self._known[key])
 
     def failure(self, *arguments: Any) -> str | None:
@@ -148,9 +148,9 @@ class OwnMetric(Metric):
         codes = (np.asarray(each, dtype=np.intp) for each in (y, said))
         return Answers(np.array(self.labels), positive, next(codes), next(codes), scores, w)
 
-    def _value(self, answers: Answers) -> float:
+    def _value(self, answers: Answers, key: str = "") -> float:
         """Return NaN where the function fails: once the look is spent, nothing may crash."""
-        key = "" if self.values is None else answers.digest()
+        key = key if key or self.values is None else answers.digest()
         if self.values is not None and key in self.values:
             return self.values[key]
         try:

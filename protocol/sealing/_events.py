@@ -128,6 +128,7 @@ class MetricRecord(Fields):
     probes: dict[str, list[float]] = {}
     greater_is_better: bool = True
     needs: Needs = "labels"
+    binary: bool = False
     weighs: bool = False
     repeats: bool = False
     total: bool = False

@@ -214,9 +214,10 @@ def _traits(function: Served, rows: Answers, value: float) -> dict[str, Any]:
         _tried(function, each) for each in (weighted, rows.take(np.arange(count).repeat(times)))
     )
     twice = _tried(function, rows.take(np.arange(count).repeat(2)))
-    weighs = math.isfinite(by_weight) and not _same(by_weight, value)
+    other = replace(rows, positive=1 - rows.positive) if len(rows.labels) == 2 else rows
     return {
-        "weighs": weighs,
+        "binary": not _same(_tried(function, other), value),
+        "weighs": math.isfinite(by_weight) and not _same(by_weight, value),
         "repeats": _same(by_weight, repeated) and _same(_tried(function, rows.table()), value),
         "total": bool(value) and _same(twice, 2 * value),
     }

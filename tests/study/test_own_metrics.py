@@ -112,6 +112,7 @@ def test_scikit_learns_names_give_its_values_for_the_positive_class():
         sk.precision_score(y, said, average="macro"),
     ]
     assert list(scores.metric[:4]) == names
+    assert "positive-assumed" in set(protocol.compare(table[:40], metric="jaccard").notes.code)
     assert list(scores.estimate[:4]) == pytest.approx(expected)
 
 

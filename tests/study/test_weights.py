@@ -75,6 +75,8 @@ def test_the_test_is_the_jackknife_of_the_weighted_means_and_never_mcnemars():
     assert pair.difference == pytest.approx(mean)
     assert pair.high - pair.low == pytest.approx(2 * 1.96 * se, rel=0.05)
     assert pair.test == "jackknife t" and np.isnan(pair.mcnemar_p)
+    masked = protocol.compare(table.assign(w=weights == 1), columns={"weight": "w"}).comparisons
+    assert masked.p[0] == protocol.compare(table[weights == 1], drop="w").comparisons.p[0]
 
 
 def test_the_unit_of_the_weights_changes_nothing_and_compare_uses_them_only_if_told(tmp_path):

@@ -123,7 +123,11 @@ def _tried(name: str, scorer: object, targets: list[Target], folder: Folder | No
             way_on = "Choose another" if isinstance(scorer, str) else way_on
             raise InputError(f"{where}: the rows have weights, and it takes none. {way_on}.")
         found.append(metric)
-    metric = replace(found[0], repeats=all(each.repeats for each in found))
+    metric = replace(
+        found[0],
+        binary=all(each.binary for each in found),
+        repeats=all(each.repeats for each in found),
+    )
     if isinstance(scorer, str):
         metric = replace(metric, definition={"scorer": scorer})
     else:

@@ -12,7 +12,7 @@ from protocol.sealing._events import Json, MetricRecord
 
 Values = dict[str, dict[str, float | None]]  # by a metric's key, and a digest of what was scored
 
-_TRAITS = ("greater_is_better", "needs", "weighs", "repeats", "total", "ranking")
+_TRAITS = ("greater_is_better", "needs", "binary", "weighs", "repeats", "total", "ranking")
 
 
 def metric_records(metrics: Iterable[Metric]) -> dict[str, MetricRecord]:
