@@ -29,12 +29,8 @@ class Counts:
         """Count one set of predictions; labels outside the classes share one more slot."""
         slots = n_classes + 1
         y, predicted = y % slots, predicted % slots
-        right = (y == predicted) & (y < n_classes)
-        tallies = (
-            (y, right if weights is None else right * weights),
-            (y, weights),
-            (predicted, weights),
-        )
+        right = ((y == predicted) & (y < n_classes)) * (1.0 if weights is None else weights)
+        tallies = (y, right), (y, weights), (predicted, weights)
         return cls(*(np.bincount(x, each, slots).astype(float) for x, each in tallies))
 
 

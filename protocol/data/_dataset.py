@@ -20,7 +20,14 @@ from protocol.data._features import (
 )
 from protocol.data._labels import Labels, read_labels
 from protocol.data._leaky_columns import suspect_notes
-from protocol.data._roles import read_groups, read_order, read_weights, require_weighed_classes
+from protocol.data._roles import (
+    Roles,
+    read_groups,
+    read_order,
+    read_weights,
+    require_weighed_classes,
+    resolved,
+)
 from protocol.data._splits import Pairs, checked_splits
 from protocol.data.columns._dialect import Dialect, as_names
 from protocol.data.columns._frames import as_column, as_features, frame_table, values_of
@@ -35,7 +42,7 @@ from protocol.data.columns._table import (
     listed,
     to_objects,
 )
-from protocol.errors import InputError, refuse
+from protocol.errors import InputError
 
 # The other notes tell how a column was converted, which a sealed split's columns are not.
 _NOTES_ON_GIVEN_ROWS = {
@@ -55,27 +62,6 @@ class Part:
     @property
     def is_matrix(self) -> bool:
         return self.original is not None and not isinstance(self.original, pd.DataFrame)
-
-
-@dataclass(frozen=True)
-class Roles:
-    """What the user said about the columns."""
-
-    target: str | None
-    groups: Any = None
-    order: Any = None
-    positive: Any = None
-    text: Sequence[str] = ()
-    categorical: Sequence[str] = ()
-    drop: Sequence[str] = ()
-    splits: Any = None
-    weights: Any = None
-    verbatim: bool = False  # every label is a class, whatever it reads and however rare it is
-
-    @property
-    def apart(self) -> tuple[Any, ...]:
-        """The roles whose column is no feature."""
-        return self.groups, self.order, self.splits, self.weights
 
 
 class Dataset:
@@ -304,34 +290,6 @@ class Dataset:
         elif isinstance(self.X, pd.DataFrame):
             columns = zip(self.X.columns.tolist(), each_column(self.X), self._kinds, strict=True)
             yield from ((name, np.asarray(it)) for name, it, kind in columns if kind != "text")
-
-
-def resolved(roles: Roles, table: Table) -> Roles:
-    """Return the roles with each column spelled as in the table; list all that is wrong."""
-    problems = []
-    taken: dict[str, str] = {}
-
-    def column(name: str, option: str) -> str:
-        found = table.match(name)
-        if found is None and option == "categorical" and name == roles.target:
-            return name
-        if found is None and name == roles.target:
-            problems.append(f'"{name}" is the target, so `{option}` cannot name it.')
-        elif found is None:
-            problems.append(table.no_column(name, option))
-        elif {taken.setdefault(found, option), option} == {"text", "categorical"}:
-            problems.append(f'Column "{found}" is in both `text` and `categorical`.')
-        return found or name
-
-    changes: dict[str, Any] = {
-        option: [column(name, option) for name in getattr(roles, option)]
-        for option in ("text", "categorical", "drop")
-    }
-    for option in ("groups", "order", "splits", "weights"):
-        if isinstance(name := getattr(roles, option), str | int):
-            changes[option] = column(str(name), option)
-    refuse(problems)
-    return replace(roles, **changes)
 
 
 def _part(X: Any, y: Any, source: str) -> Part:

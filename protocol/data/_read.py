@@ -13,9 +13,10 @@ import pyarrow.compute as pc
 
 from protocol.core._classes import fold
 from protocol.core._notes import Note
-from protocol.data._dataset import Dataset, Part, Roles
+from protocol.data._dataset import Dataset, Part
 from protocol.data._features import as_frame, match_columns, match_matrices
 from protocol.data._labels import is_sparse_in_classes
+from protocol.data._roles import Roles
 from protocol.data._splits import openml_splits
 from protocol.data.columns._dialect import Dialect, as_names, checked_dialect
 from protocol.data.columns._kinds import ColumnConverter, truth_values

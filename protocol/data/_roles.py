@@ -1,5 +1,9 @@
 """The columns that say which rows belong together, their order and their weights."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
 import numpy as np
 import pyarrow.compute as pc
 
@@ -7,6 +11,7 @@ from protocol.data.columns._dates import read_dates
 from protocol.data.columns._kinds import ColumnConverter
 from protocol.data.columns._table import (
     Array,
+    Table,
     Values,
     counted,
     flags,
@@ -18,7 +23,56 @@ from protocol.data.columns._table import (
     to_text,
     whole_as_int,
 )
-from protocol.errors import InputError
+from protocol.errors import InputError, refuse
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What the user said about the columns."""
+
+    target: str | None
+    groups: Any = None
+    order: Any = None
+    positive: Any = None
+    text: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    drop: Sequence[str] = ()
+    splits: Any = None
+    weights: Any = None
+    verbatim: bool = False  # every label is a class, whatever it reads and however rare it is
+
+    @property
+    def apart(self) -> tuple[Any, ...]:
+        """The roles whose column is no feature."""
+        return self.groups, self.order, self.splits, self.weights
+
+
+def resolved(roles: Roles, table: Table) -> Roles:
+    """Return the roles with each column spelled as in the table; list all that is wrong."""
+    problems = []
+    taken: dict[str, str] = {}
+
+    def column(name: str, option: str) -> str:
+        found = table.match(name)
+        if found is None and option == "categorical" and name == roles.target:
+            return name
+        if found is None and name == roles.target:
+            problems.append(f'"{name}" is the target, so `{option}` cannot name it.')
+        elif found is None:
+            problems.append(table.no_column(name, option))
+        elif {taken.setdefault(found, option), option} == {"text", "categorical"}:
+            problems.append(f'Column "{found}" is in both `text` and `categorical`.')
+        return found or name
+
+    changes: dict[str, Any] = {
+        option: [column(name, option) for name in getattr(roles, option)]
+        for option in ("text", "categorical", "drop")
+    }
+    for option in ("groups", "order", "splits", "weights"):
+        if isinstance(name := getattr(roles, option), str | int):
+            changes[option] = column(str(name), option)
+    refuse(problems)
+    return replace(roles, **changes)
 
 
 def read_groups(values: Values, rows: Array, converter: ColumnConverter, what: str) -> Array:

@@ -11,7 +11,7 @@ from protocol.stats._rescoring import Arguments, affordable, some_rows
 
 _DOUBT = 0.01  # the probability that a confident model leaves to the other classes
 _ENOUGH_ROWS, _ENOUGH_OF_A_CLASS = 5000, 100
-_FORMULAS = ("balanced_accuracy", "f1_macro", "mcc")
+_FROM_COUNTS = ("balanced_accuracy", "f1_macro", "mcc")  # others are tried on the rows themselves
 
 
 def row_cost(
@@ -42,17 +42,13 @@ def row_cost(
     }
     if metric.kind in rows:
         return 1 / max(float(rows[metric.kind]), 1.0)
-    if metric.kind not in _FORMULAS or weights is not None:
+    if metric.kind not in _FROM_COUNTS or weights is not None:
         ends = [(rarest, commonest), (commonest, rarest)]
         few = len(counted) ** 2 * 8 <= affordable(len(y)) or len(counted) == 1
         slips = [(a, b) for a, b in permutations(range(n_classes), 2) if a in counted]
         # Many scores are dear to score, and a row's part in a mean shrinks with their number.
-        step = (
-            1
-            if metric.needs == "labels"
-            else min(len(y) // _ENOUGH_ROWS, int(sizes[rarest]) // _ENOUGH_OF_A_CLASS)
-        )
-        if step > 1 and not lone:
+        step = min(len(y) // _ENOUGH_ROWS, int(sizes[rarest]) // _ENOUGH_OF_A_CLASS)
+        if step > 1 and metric.needs != "labels" and not lone:
             arguments = some_rows(arguments, np.argsort(y, kind="stable")[::step])
         cost = _dearest_slip(metric, arguments, heavy, slips if few else ends, ends)
         return cost if metric.total else cost * len(arguments[0]) / len(y)

@@ -16,7 +16,7 @@ _FOR_THE_RECORD = {
     *("low-power", "ordered-rows", "overlapping-folds", "within-margin", "false-discovery-rate"),
     *("mean-against-ranks", "rows-exported", "replication", "metric-added"),
     *("folds-not-needed", "inner-search", "seed-selected", "index-column", "lone-classes"),
-    *("single-row-class", "class-not-in-test", "raced-on-parts"),
+    *("single-row-class", "class-not-in-test", "raced-on-parts", "jackknife-sets"),
 }
 # These can make a number wrong, and so come first.
 _URGENT = (

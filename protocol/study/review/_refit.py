@@ -22,8 +22,7 @@ from protocol.study.plan._settings import Settings
 from protocol.study.record._rounds import Round, rounds_of
 from protocol.study.record._verify import NOT_RUN, Findings, own_metrics, statistics
 from protocol.study.steps._final_fits import predict_cells
-from protocol.study.steps._stored_metrics import stored_metric
-from protocol.study.steps._stored_models import stored_models
+from protocol.study.steps._stored_models import stored_metric, stored_models
 
 
 class Supply(Protocol):

@@ -33,8 +33,7 @@ from protocol.study.record._tables import frame_json
 from protocol.study.record._trials import efforts
 from protocol.study.steps._final_fits import predict_cells
 from protocol.study.steps._forecast import forecast_power, power_floor, power_notes
-from protocol.study.steps._stored_metrics import store_metrics
-from protocol.study.steps._stored_models import store_models
+from protocol.study.steps._stored_models import store_metrics, store_models
 
 _EDITED = (
     "It was edited or dropped after its validation scores were shown. In this design they hold "

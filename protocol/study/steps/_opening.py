@@ -33,7 +33,7 @@ from protocol.study.record._rounds import Round, rerun_id, rounds_of
 from protocol.study.record._tables import compute_tables
 from protocol.study.steps._final_fits import predict_cells
 from protocol.study.steps._shuffles import rerun_until_clear
-from protocol.study.steps._stored_metrics import store_metrics
+from protocol.study.steps._stored_models import store_metrics
 
 
 def open_round(

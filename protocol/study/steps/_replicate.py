@@ -21,8 +21,7 @@ from protocol.study.record._export import one_dataset
 from protocol.study.record._rounds import Round, rounds_of
 from protocol.study.record._tables import frame_json
 from protocol.study.steps._order import Steps
-from protocol.study.steps._stored_metrics import stored_metric
-from protocol.study.steps._stored_models import stored_models
+from protocol.study.steps._stored_models import stored_metric, stored_models
 
 # The keys that describe the original file, and need not hold for a new one.
 _FILE_KEYS = (

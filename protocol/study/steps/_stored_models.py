@@ -1,4 +1,4 @@
-"""Keep a frozen plan's estimators, so that a rerun or a replication needs no plan file.
+"""Keep a frozen plan's estimators and scorers, for a rerun or a replication without the plan file.
 
 Loading one runs code from the study's folder. Only `verify --rerun` and `replicate` do that.
 """
@@ -15,13 +15,17 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import InconsistentVersionWarning
 
 from protocol._version import FORMAT_VERSION
+from protocol.core._metrics import Metric
+from protocol.core._own_metrics import OwnMetric
+from protocol.errors import InputError
 from protocol.sealing import Folder, digest, require_known_format
 from protocol.sealing._events import Digests, Json
-from protocol.search import Model, Packer, with_other_seeds_kept
+from protocol.search import Model, Packer, served, with_other_seeds_kept
 from protocol.study.identity._defaults import former_defaults
 from protocol.study.identity._reader import describe, library_defaults, name_of
 from protocol.study.identity._versions import version_changes
 from protocol.study.plan._entrants import Baseline, Entrant, Estimator
+from protocol.study.record._metrics import has_own_code, metric_key, scorer_of
 from protocol.study.record._rounds import Round, rounds_of
 
 
@@ -31,11 +35,11 @@ def store_models(folder: Folder, entrants: Iterable[Entrant]) -> Digests:
     for entrant in entrants:
         if isinstance(entrant, Estimator):
             file = _file(entrant.name, entrant.record)
-            files |= store_code(folder, file, [entrant.own.estimator, entrant.own.space])
+            files |= _store_code(folder, file, [entrant.own.estimator, entrant.own.space])
     return files
 
 
-def store_code(folder: Folder, file: str, value: object) -> Digests:
+def _store_code(folder: Folder, file: str, value: object) -> Digests:
     if file in folder.recorded():
         return {}
     try:
@@ -61,7 +65,7 @@ def stored_models(folder: Folder, frozen: Round) -> tuple[dict[str, Entrant], li
         else:
             try:
                 model = _load(folder, name, file, record)
-            except Unloadable as error:
+            except _Unloadable as error:
                 problems.append(f'The stored model "{name}" cannot run here: {error}')
                 continue
             if getattr(frozen.results, "format_version", None) == FORMAT_VERSION:
@@ -70,11 +74,11 @@ def stored_models(folder: Folder, frozen: Round) -> tuple[dict[str, Entrant], li
     return entrants, others, problems
 
 
-class Unloadable(Exception):
+class _Unloadable(Exception):
     pass
 
 
-def load_code(folder: Folder, file: str) -> Any:
+def _load_code(folder: Folder, file: str) -> Any:
     path = folder.checked(file)
     stored = pickle.loads(path.read_bytes())
     require_known_format(stored.get("format_version"), path)
@@ -82,7 +86,7 @@ def load_code(folder: Folder, file: str) -> Any:
     python = then["python"].split(".")[:2]
     # Another Python would load the bytecode, and then crash or compute something else.
     if b"CodeType" in stored["model"] and python != list(platform.python_version_tuple()[:2]):
-        raise Unloadable(
+        raise _Unloadable(
             f"its own code was stored for Python {then['python']}, and this is Python "
             f"{platform.python_version()}. Use Python {'.'.join(python)}."
         )
@@ -91,13 +95,13 @@ def load_code(folder: Folder, file: str) -> Any:
             return pickle.loads(stored["model"])
     except Exception as error:
         changes = version_changes(then) or "see `protocol status`"
-        raise Unloadable(
+        raise _Unloadable(
             f"{type(error).__name__}: {error}. Use the versions that it was stored with: {changes}."
         ) from error
 
 
 def _load(folder: Folder, name: str, file: str, record: Json) -> Model:
-    estimator, space = load_code(folder, file)
+    estimator, space = _load_code(folder, file)
     freeze = next(it.freeze for it in rounds_of(folder) if file in it.freeze.private_files)
     then = freeze.versions
     known = freeze.identities[name].defaults if name in freeze.identities else {}
@@ -133,3 +137,28 @@ def _estimators(value: object, seen: set[int]) -> Iterator[BaseEstimator]:
 
 def _file(name: str, record: Json) -> str:
     return f"models/{digest([name, record])[:24]}.pickle"
+
+
+def store_metrics(folder: Folder, metrics: Iterable[Metric]) -> Digests:
+    files: Digests = {}
+    for metric in filter(has_own_code, metrics):
+        files |= _store_code(folder, _metric_file(metric), scorer_of(metric))
+    return files
+
+
+def stored_metric(folder: Folder, metric: Metric) -> Metric:
+    """Return a recorded metric with its scorer."""
+    if not isinstance(metric, OwnMetric):
+        return metric
+    if not has_own_code(metric):
+        return served(metric, metric.definition["scorer"])
+    try:
+        if _metric_file(metric) not in folder.recorded():
+            raise _Unloadable("its scorer could not be pickled, so the study does not hold it.")
+        return served(metric, _load_code(folder, _metric_file(metric)))
+    except _Unloadable as error:
+        raise InputError(f'The metric "{metric.name}" cannot be computed here: {error}') from None
+
+
+def _metric_file(metric: Metric) -> str:
+    return f"metrics/{metric_key(metric)}.pickle"
