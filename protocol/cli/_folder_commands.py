@@ -123,7 +123,8 @@ class VerifyCommand(TyperCommand):
         words: list[str] = []
         for word in args:
             follows = words[-2:-1] == ["--data"] or "".join(words[-1:]).startswith("--data=")
-            words += ["--data", word] if follows and not word.startswith("-") else [word]
+            is_other = word.startswith("-") or Path(word, "ledger.sqlite").exists()
+            words += ["--data", word] if follows and not is_other else [word]
         return super().parse_args(ctx, words)
 
 

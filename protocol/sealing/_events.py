@@ -195,6 +195,16 @@ class Script(Fields):
     names: dict[str, list[str]]
 
 
+class Making(Fields):
+    """Digests of what gave a model its parameters, which is no part of its identity.
+
+    `table` has one for each key in a plan. `script` is a plan's factory, or the call of `add`.
+    """
+
+    table: dict[str, str] = {}
+    script: Script | None = None
+
+
 class Definition(Fields):
     """What a reviewer needs of a model: how its code is written, and a `recipe` to build it by.
 
@@ -204,6 +214,7 @@ class Definition(Fields):
     files: dict[str, dict[str, str]] = {}
     scripts: dict[str, Script] = {}
     recipe: Json | None = None
+    making: Making = Making()
 
 
 class KnownModel(Fields):

@@ -1,5 +1,6 @@
 """`Study`: many datasets, fair baselines, and one look at the test sets."""
 
+import inspect
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -14,6 +15,7 @@ from protocol.report._validation import validation_report
 from protocol.sealing import Folder, Vault
 from protocol.search import BASELINES, Model, Standby, cloned
 from protocol.study._results import Results
+from protocol.study.identity._definition import added_by
 from protocol.study.plan._datasets import plan_datasets
 from protocol.study.plan._entrants import Baseline, Estimator, baseline_problems, own_model_problems
 from protocol.study.plan._settings import Settings
@@ -116,7 +118,7 @@ class Study:
         model = Model(name, estimator, space, preprocess, eval_set=eval_set)
         refuse(own_model_problems(model, steps.settings, steps.entrants))
         copy = replace(model, estimator=cloned(estimator), space=_copied(space))
-        steps.entrants[name] = Estimator(name, copy)
+        steps.entrants[name] = Estimator(name, copy, added_by(inspect.currentframe()))
 
     def add_baselines(self, *names: str) -> None:
         """Add baselines by name, or all nine.

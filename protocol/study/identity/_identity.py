@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from protocol.sealing import Folder, digest
-from protocol.sealing._events import Create, Freeze, Json, KnownModel
+from protocol.sealing._events import Create, Freeze, Json, KnownModel, Making
 from protocol.study.identity._defaults import Defaults, former_defaults
 from protocol.study.identity._definition import definition_of
 from protocol.study.identity._reader import Reader, Source, library_defaults, title_of
@@ -73,7 +73,13 @@ def identify(
 
 
 def recognise(
-    folder: Folder | None, name: str, model: object, space: object = None, *, fitted: bool = False
+    folder: Folder | None,
+    name: str,
+    model: object,
+    space: object = None,
+    *,
+    fitted: bool = False,
+    making: Making | None = None,
 ) -> Identity:
     """Identify a model for a study, which keeps its record for as long as it is the same model.
 
@@ -100,12 +106,13 @@ def recognise(
         # A former default and the present one are the same model, but need not score alike.
         found = replace(found, loaded=digest([now.loaded, _written(now.record) | {"space": None}]))
     folder.ledger.versions |= now.versions
+    parts = None if fitted else {"model": model, "space": space}
     folder.ledger.identities[name] = KnownModel(
         record=found.record,
         defaults=dict(found.defaults.before),
         code=now.code,
         places=now.places,
-        definition=definition_of(now.source, None if fitted else {"model": model, "space": space}),
+        definition=definition_of(now.source, parts, making or Making()),
     )
     return found
 

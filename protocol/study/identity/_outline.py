@@ -11,7 +11,7 @@ from protocol.sealing import digest
 from protocol.study.identity._live_code import MUTATORS
 from protocol.study.identity._syntax import nested, syntax_text
 
-LAMBDA, LOCALS = "<lambda>", ".<locals>"
+LAMBDA, ADDED, LOCALS = "<lambda>", "<added>", ".<locals>"
 
 Named = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
@@ -51,7 +51,10 @@ class Outline:
         return [it for top in self.body for it in ast.walk(top) if isinstance(it, ast.Lambda)]
 
     def digests(self, name: str, docstrings: bool = False) -> list[str]:
-        nodes = self.lambdas() if name == LAMBDA else self.statements(name)
+        """Digest a name's statements; or all lambdas, or what is given to any call of `add`."""
+        nodes: Sequence[ast.AST] = self.lambdas() if name == LAMBDA else self.statements(name)
+        if name == ADDED:
+            nodes = [arguments for top in self.body for arguments in added_in(top).values()]
         return list(dict.fromkeys(node_digest(each, docstrings) for each in nodes))
 
     def needed(self, code: Iterable[tuple[str, ast.AST]]) -> list[str]:
@@ -93,6 +96,16 @@ class Outline:
                 for name in sorted({name for it in _flat(statement) for name in _set_by(it)}):
                     scope[name].append(statement)
         return self._scopes[owner]
+
+
+def added_in(tree: ast.AST) -> dict[tuple[int | None, int | None], ast.AST]:
+    """Return each call of a method `add` without its owner, by the line and column of its end."""
+    found: dict[tuple[int | None, int | None], ast.AST] = {}
+    for call in ast.walk(tree):
+        if isinstance(call, ast.Call) and getattr(call.func, "attr", None) == "add":
+            bare = found[call.end_lineno, call.end_col_offset] = copy.copy(call)
+            bare.func = ast.copy_location(ast.Constant("add"), call.func)
+    return found
 
 
 def node_digest(node: ast.AST, docstrings: bool = False) -> str:

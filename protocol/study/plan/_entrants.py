@@ -9,7 +9,7 @@ from protocol.core._notes import Note
 from protocol.core._predictions import Predictions
 from protocol.errors import InputError, refuse
 from protocol.sealing import Folder, Vault
-from protocol.sealing._events import Choice, Json
+from protocol.sealing._events import Choice, Json, Making
 from protocol.search import (
     Model,
     baseline,
@@ -93,6 +93,7 @@ class Estimator(Entrant):
     """The user's own estimator with its space."""
 
     own: Model
+    making: Making | None = None
 
     @property
     def record(self) -> Json:
@@ -100,7 +101,8 @@ class Estimator(Entrant):
 
     @cached_property
     def identity(self) -> Identity:
-        return recognise(self.folder, self.name, self.own.estimator, self.own.space)
+        own = self.own
+        return recognise(self.folder, self.name, own.estimator, own.space, making=self.making)
 
     def model(self, data: Data) -> Model:
         return self.own

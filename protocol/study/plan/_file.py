@@ -13,6 +13,7 @@ from protocol.errors import InputError, refuse, suggestion
 from protocol.sealing import Folder
 from protocol.sealing._events import Json
 from protocol.search import BASELINES, Model, value_range
+from protocol.study.identity._definition import planned_by
 from protocol.study.plan._datasets import Planned, plan_datasets
 from protocol.study.plan._entrants import (
     Baseline,
@@ -22,7 +23,7 @@ from protocol.study.plan._entrants import (
     name_problems,
     own_model_problems,
 )
-from protocol.study.plan._importing import find_space, make_estimator
+from protocol.study.plan._importing import find_space, local_place, make_estimator
 from protocol.study.plan._settings import Settings
 from protocol.study.plan._submissions import Submission
 
@@ -149,7 +150,7 @@ class Plan:
             eval_set=keys.get("eval_set"),
         )
         problems += own_model_problems(model, settings, {})
-        return Estimator(name, model)
+        return Estimator(name, model, planned_by(keys, local_place(keys["estimator"], self.base)))
 
 
 def _key_problems(keys: object) -> Iterator[str]:

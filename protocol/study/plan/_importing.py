@@ -8,6 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from protocol.core._installed import is_installed
 from protocol.errors import InputError, suggestion
 from protocol.search import Params, cloned, keywords_of
 
@@ -46,11 +47,23 @@ def find_space(named: str, base: Path) -> object:
     return find(named, base)
 
 
-def find(named: str, base: Path) -> Any:
+def local_place(named: str, base: Path) -> tuple[Path, str] | None:
+    """Return the file and the name in it of something that was found, unless it is installed."""
+    place, attribute, file = _parts(named, base)
+    if not file.is_file():
+        file = Path(getattr(sys.modules.get(place), "__file__", None) or "")
+    return (file, attribute) if file.is_file() and not is_installed(str(file)) else None
+
+
+def _parts(named: str, base: Path) -> tuple[str, str, Path]:
     place, _, attribute = named.rpartition(":" if ":" in named else ".")
     if not place or not attribute or named.endswith(".py"):
         raise InputError(f'"{named}" must read "package.module:Class" or "file.py:Class".')
-    file = base / (place if place.endswith(".py") else f"{place}.py")
+    return place, attribute, base / (place if place.endswith(".py") else f"{place}.py")
+
+
+def find(named: str, base: Path) -> Any:
+    place, attribute, file = _parts(named, base)
     if place.endswith(".py") and not file.is_file():
         raise InputError(f"there is no file {file}. Paths are relative to the plan.")
     before = sys.dont_write_bytecode

@@ -97,18 +97,16 @@ class _Guesser(_Builder):
     """Reads a record of the first release, where tuples are lists and every key is a text."""
 
     def values(self, described: object, usual: object) -> object:
-        is_listed = isinstance(described, list)
-        built = (
-            [self.build(each, usual) for each in described] if isinstance(described, list) else []
-        )
-        return built if is_listed else self.build(described)
+        if isinstance(described, list):
+            return [self.build(each, usual) for each in described]
+        return self.build(described)
 
     def build(self, described: object, usual: object = None) -> object:
         match described:
             case [{"code": _} as function, [list(args), dict(keywords)]]:
                 return super().build({KIND: "partial", "of": [function, args, keywords]})
-            case [str(), dict(), *_] | [*_] if isinstance(usual, tuple) or _is_step(described):
-                return super().build({KIND: "tuple", "of": [described]})
+            case list() if isinstance(usual, tuple) or _is_step(described):
+                return tuple(map(self.build, described))
             case str() if re.fullmatch(r"slice\((None|-?\d+)(, (None|-?\d+)){2}\)", described):
                 ends = described.removeprefix("slice(").rstrip(")").split(", ")
                 return slice(*(None if each == "None" else int(each) for each in ends))

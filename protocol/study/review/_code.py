@@ -2,6 +2,7 @@
 
 import ast
 import json
+import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,49 +11,18 @@ from pathlib import Path, PurePosixPath
 
 from protocol.core._programs import code_cells, files_in, parse_cell
 from protocol.errors import InputError
-from protocol.sealing import Folder, digest
-from protocol.sealing._events import Create, Json, KnownModel, Script
-from protocol.study.identity._definition import name_digests
+from protocol.sealing import digest
+from protocol.sealing._events import Json, Making, Script
+from protocol.study.identity._definition import name_digests, table_digests
 from protocol.study.identity._local_code import file_digest, package_digests, read_source, roots_in
-from protocol.study.identity._outline import LAMBDA, Outline
+from protocol.study.identity._outline import ADDED, LAMBDA, Outline
 from protocol.study.identity._syntax import parsed
-from protocol.study.record._rounds import Round, rounds_of
+from protocol.study.review._subjects import Subject, code_names
 
 _SOURCES = (".py", ".pyx", ".pxd", ".so", ".pyd", ".pyc")
-_NO_CODE = digest([{}, [], []])
+_UNNAMED = {LAMBDA: "a lambda", ADDED: "the call that adds it"}
 _MOST_NAMES = 8
-
-
-@dataclass(frozen=True)
-class Subject:
-    """One version of a model, its transform or a metric. Its round's receipt has `pinned`."""
-
-    name: str
-    kind: str
-    pinned: Json = field(compare=False)
-    known: KnownModel | None = field(compare=False)
-    key: str
-    by_syntax: bool
-
-    def __str__(self) -> str:
-        kind = "the transform of model" if self.kind == "transform" else self.kind
-        return f'{kind} "{self.name}"'
-
-    @property
-    def record(self) -> Json:
-        return self.known.record if self.known and self.kind != "model" else self.pinned
-
-    @property
-    def has_code(self) -> bool:
-        """Whether any of its code is not installed."""
-        return bool(self.record.get("source") != _NO_CODE or (self.known and self.known.code))
-
-    @property
-    def is_pinned(self) -> bool:
-        """Whether what is known of it is of the model or metric that the receipt has."""
-        if self.known is None or self.kind != "model":
-            return self.known is None or digest(self.record) == self.pinned["code"]
-        return digest(self.pinned | self.known.record) == digest(self.pinned)
+AS_IT_RAN = "this record knows a script only as it ran, so use --rerun"
 
 
 @dataclass
@@ -69,60 +39,44 @@ class Match:
     unchecked: list[str] = field(default_factory=list)
 
 
-def subjects_of(folder: Folder, frozen: Round) -> list[Subject]:
-    """Return a round's own models and metrics."""
-    by_syntax = all(entry.by_syntax for entry in folder.ledger.find(Create))
-    found, plan = [], frozen.frozen.plan
-    for name, record in plan.models.items():
-        if "source" in record:
-            known = frozen.freeze.identities.get(name)
-            found.append(Subject(name, "model", record, known, digest(record), by_syntax))
-        if step := record.get("transform"):
-            known = frozen.freeze.identities.get(f"transform {name}")
-            found.append(Subject(name, "transform", {"code": step}, known, step, by_syntax))
-    for entry, metrics in (
-        (frozen.freeze, plan.metrics),
-        *((d, d.metrics) for d in frozen.described),
-    ):
-        for name, each in metrics.items():
-            if each.code:
-                known = entry.identities.get(f"metric {name}")
-                found.append(Subject(name, "metric", each.as_json(), known, each.code, by_syntax))
-    return list(dict.fromkeys(found))
-
-
-def all_subjects(folder: Folder) -> dict[Subject, list[int]]:
-    """Return every version of every model and metric, with the rounds that had it."""
-    found: dict[Subject, list[int]] = {}
-    for each in rounds_of(folder):
-        for subject in subjects_of(folder, each):
-            found.setdefault(subject, []).append(each.number)
-    return found
-
-
 class Code:
-    """The folder, or the one file, that a reviewer gives."""
+    """The folder that a reviewer gives. A file stands for the folder that it is in."""
 
     def __init__(self, path: Path) -> None:
         if not path.exists():
             raise InputError(f"There is no {path}. Give --code the folder with the study's code.")
-        self.path = path
+        self.path = path if path.is_dir() else path.parent
         self._outlines: dict[Path, Outline] = {}
 
     def match(self, subject: Subject) -> Match:
         found, known = Match(), subject.known
         if known is None or known.code is None or known.definition is None:
-            self._by_bytes(subject, found)
+            if subject.has_code:
+                self._by_bytes(subject, found)
             return found
         files = {name: it for name, it in known.code.items() if name in known.definition.files}
         self._files(files, known.definition.files, found)
         for module, script in known.definition.scripts.items():
-            self._script(module, script, found)
+            if file := self._script(script, found):
+                found.scripts[module] = file
+            elif any(script.names.values()):
+                lacking = f"no notebook has {_listed(list(script.names))}"
+                found.differences.append(f"{script.place} is missing" if script.place else lacking)
         source = digest([files, [], []])
         is_whole = subject.by_syntax and files == known.code
         sources = (source, digest([source, files]))
         if not subject.is_pinned or (is_whole and subject.record["source"] not in sources):
             found.differences.append("the digests of its code are not those that were frozen")
+        if not found.differences:
+            self._making(subject.name, known.definition.making, found)
+        return found
+
+    @cached_property
+    def plans(self) -> dict[Path, Json]:
+        found = {}
+        for file in (each for each in files_in(self.path) if each.suffix == ".toml"):
+            with suppress(ValueError, OSError):
+                found[file] = tomllib.loads(file.read_text("utf-8-sig"))
         return found
 
     def outline(self, file: Path) -> Outline:
@@ -143,7 +97,7 @@ class Code:
     def _folders(self) -> list[Path]:
         """The folders from which a package may be imported, the outermost first."""
         inside = (it for file in self._all for it in file.parents if it.is_relative_to(self.path))
-        return sorted({*inside}, key=lambda it: (len(it.parts), it)) or [self.path.parent]
+        return sorted({*inside}, key=lambda it: (len(it.parts), it))
 
     def _roots(self, package: str) -> list[Path]:
         """Return the folders that hold a package, which may be the given folder itself."""
@@ -165,29 +119,45 @@ class Code:
             count = f" ({len(own)} files)" * (len(own) > 1)
             found.places.append(f"{root / (package if count else own[0])}{count}")
 
-    def _script(self, module: str, script: Script, found: Match) -> None:
-        names = {name: each for name, each in script.names.items() if each}
+    def _script(self, script: Script, found: Match) -> Path | None:
+        """Compare the program that is most like a script on record, if there is one."""
+        names, is_notebook = {k: it for k, it in script.names.items() if it}, script.place is None
         if unknown := _listed([name for name in script.names if name not in names]):
             found.unchecked.append(f"{unknown} had no source file when the study ran")
-        options = {
-            file: list(_script_differences(self.outline(file), names, script.place is None))
-            for file in [it for it in self._programs if it.name == script.place] or self._programs
-        }
-        # A script may have been renamed, and is then known by its functions and classes.
-        options = {
-            file: each
-            for file, each in options.items()
-            if file.name == script.place
-            or not each
-            or any(map(self.outline(file).definitions, names))
-        }
-        if names and not options:
-            lacking = f"no notebook has {_listed(list(names))}"
-            found.differences.append(f"{script.place} is missing" if script.place else lacking)
-        elif names:
-            file = found.scripts[module] = min(options, key=lambda each: len(options[each]))
+        options = {}
+        for file in [it for it in self._programs if it.name == script.place] or self._programs:
+            outline = self.outline(file)
+            differences = _script_differences(outline, names, is_notebook)
+            # A script may have been renamed, and is then known by its functions and classes.
+            is_like = file.name == script.place or any(map(outline.definitions, names))
+            adds = is_notebook and ADDED in names and outline.digests(ADDED)
+            if names and (is_like or not differences or (adds and file.suffix == ".ipynb")):
+                options[file] = differences
+        if not options:
+            return None
+        file = min(options, key=lambda each: len(options[each]))
+        found.places += [str(file)] * (str(file) not in found.places)
+        found.differences += [f"in {file}, {_listed(options[file])}"] * bool(options[file])
+        return file
+
+    def _making(self, name: str, making: Making, found: Match) -> None:
+        """Compare what gave a model its parameters. The record has them, so it may be absent."""
+        if making.script and not self._script(making.script, found):
+            found.unchecked.append(
+                f"{making.script.place or 'the notebook'}, which made it, is not there"
+            )
+        options = {}
+        for file, plan in self.plans.items() if making.table else ():
+            with suppress(KeyError, TypeError, AttributeError):  # it is no plan with this model
+                now = table_digests(plan["models"][name])
+                keys = making.table | now
+                options[file] = [key for key in keys if making.table.get(key) != now.get(key)]
+        if options:
+            file = min(options, key=lambda each: len(options[each]))
             found.places.append(str(file))
-            found.differences += [f"in {file}, {_listed(options[file])}"] * bool(options[file])
+            found.differences += [f"in {file}, its `{key}` differs" for key in options[file]]
+        elif len(making.table) > 1:
+            found.unchecked.append("no plan there has its parameters")
 
     def _by_bytes(self, subject: Subject, found: Match) -> None:
         """The first release kept one digest: of whole packages, and of a script as it ran."""
@@ -205,7 +175,7 @@ class Code:
             files = [it for it in self._programs if all(map(self.outline(it).definitions, named))]
             found.scripts = {"__main__": files[0]} if files and live else {}
             found.differences += [f"no script defines {_listed(named)}"] * (not files)
-            found.unchecked.append("this record knows a script's code only as it ran: use --rerun")
+            found.unchecked.append(AS_IT_RAN)
         elif found.roots:
             places = " or ".join(str(roots_in(it, name)[0]) for name, it in found.roots.items())
             found.differences.append(
@@ -226,16 +196,6 @@ def source_of(file: Path) -> bytes:
             with suppress(SyntaxError):
                 cells.append(ast.unparse(parse_cell(cell)))
     return "\n".join(cells).encode()
-
-
-def code_names(described: object) -> Iterator[str]:
-    """Yield the classes and functions that a model's record or recipe names."""
-    if isinstance(described, dict):
-        names = (described.get(key) for key in ("class", "code"))
-        yield from (it for each in names if isinstance(each, str) for it in each.split(" | "))
-        described = list(described.values())
-    for each in described if isinstance(described, list) else ():
-        yield from code_names(each)
 
 
 def _package(file: str) -> str:
@@ -262,9 +222,9 @@ def _script_differences(outline: Outline, names: dict[str, list[str]], cells: bo
     for name, known in names.items():
         forms = [outline.digests(name, docstrings) for docstrings in (False, True)]
         # A script has lambdas of its own, and a notebook may set a name again after the study.
-        among = (cells or name == LAMBDA) and any(set(known) <= set(each) for each in forms)
+        among = (cells or name in _UNNAMED) and any(set(known) <= set(each) for each in forms)
         if known not in forms and not among:
-            states["a lambda" if name == LAMBDA else name] = "differs" if forms[0] else "is missing"
+            states[_UNNAMED.get(name, name)] = "differs" if forms[0] else "is missing"
     return _innermost(states)
 
 

@@ -1,18 +1,16 @@
 """Find which of the given files is which of a study's datasets, and say what differs."""
 
-import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import permutations
-from pathlib import Path
 
-from protocol.core._programs import files_in
 from protocol.data import catalog, source_name
 from protocol.data.readers._sources import is_bundled
 from protocol.sealing import Folder, Sealed, Vault
 from protocol.sealing._events import Json, Replicate
 from protocol.study.record._origins import ROLES, origins_of, public_keys
 from protocol.study.record._verify import Findings
+from protocol.study.review._code import Code
 from protocol.study.review._differences import Differences
 from protocol.study.review._files import DataFiles
 from protocol.study.review._picking import Read
@@ -27,7 +25,7 @@ _NO_KEYS = (
 
 
 def find_data(
-    folder: Folder, vault: Vault, given: DataFiles, code: Path | None, findings: Findings
+    folder: Folder, vault: Vault, given: DataFiles, code: Code | None, findings: Findings
 ) -> dict[Sought, Read]:
     """Return the datasets that the files hold whole, and add to `findings` how the others stand."""
     origins, plans = origins_of(folder, vault), list(_planned(code)) if code else []
@@ -40,7 +38,6 @@ def find_data(
     used = {file for read in whole.values() for file in read.files}
     left = [each for each in datasets if each not in whole]
     for sought in left:
-        # A file that is another dataset is only taken for this one too if its features are.
         free = [it for it in nearest[sought] if it.read.files[0] not in used or _shares(it)]
         is_last = len(left) == 1 and [it for it in free if it.read.files[0] in given.named]
         meant = [it for it in free if it.evidence] or is_last
@@ -57,14 +54,16 @@ def find_data(
             findings.skipped.append(
                 f'The data of "{sought.name}" is not checked: give it as --data {source}.'
             )
-    unused = [file for file in given.named if file not in used]
-    for file in unused:
+    for file in (file for file in given.named if file not in used):
         given.require_readable(file)
-    splits = dict(given.splits()) if unused else {}
-    for file in unused:
-        twin = any(not it.aspects for each in whole for it in _tried([(file,)], each, given))
-        what = "the splits of none" if file in splits else "none"
-        findings.problems += [f"{file} holds {what} of the study's datasets."] * (not twin)
+        tried = (it for each in datasets for it in _tried([[file]], each, given))
+        near = max(tried, key=lambda it: (not it.aspects, it.closeness), default=None)
+        if file in dict(given.splits()):
+            findings.problems.append(f"{file} holds the splits of none of the study's datasets.")
+        elif near is None or not near.evidence:
+            findings.problems.append(f"{file} holds none of the study's datasets.")
+        elif near.aspects:  # or it is a second copy
+            _report(near, findings)
     for name, files in given.folders.items():
         if used.isdisjoint(files):
             findings.problems.append(f"No file in {name} is one of the study's datasets.")
@@ -117,7 +116,9 @@ def _bundled(sought: Sought) -> list[str]:
 
 
 def _shares(found: Differences) -> bool:
-    return "features" not in found.aspects
+    """Tell whether a file that is one dataset is meant to be this one too."""
+    is_named = source_name(found.read.files[0]) == found.sought.name
+    return "features" not in found.aspects or (is_named and "labels" not in found.aspects)
 
 
 def _report(found: Differences, findings: Findings) -> None:
@@ -146,10 +147,10 @@ def files_text(read: Read) -> str:
     return names + (f" ({'; '.join(read.edits)})" if read.edits else "")
 
 
-def _planned(code: Path) -> Iterator[tuple[str, Json]]:
+def _planned(code: Code) -> Iterator[tuple[str, Json]]:
     """Yield the name and the keys of each dataset in the plans among some code."""
-    for file in (each for each in files_in(code) if each.suffix == ".toml"):
-        with suppress(ValueError, OSError, TypeError, KeyError):  # it is no plan
-            for keys in tomllib.loads(file.read_text("utf-8-sig")).get("datasets", ()):
+    for plan in code.plans.values():
+        with suppress(TypeError, KeyError):  # it is no plan
+            for keys in plan["datasets"]:
                 name = source_name(keys["source"])
                 yield keys.get("name") or name, public_keys(keys | {"source": None})

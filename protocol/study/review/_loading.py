@@ -40,9 +40,9 @@ def importable(matches: Iterable[Match], home: Path) -> Iterator[None]:
         return {name: sys.modules.pop(name) for name in own}
 
     others = unload()
-    # Before the working folder and any editable copy, but as in the study, behind the libraries.
-    sys.path[:] = [it for it in path if not any(_holds(it, name) for name in roots)]
-    sys.path += dict.fromkeys(str(root.resolve()) for root in roots.values())
+    for name, root in roots.items():  # before any other copy, and otherwise behind the libraries
+        copies = (at for at, place in enumerate(sys.path) if _holds(Path(place), name))
+        sys.path.insert(next(copies, len(sys.path)), str(root.resolve()))
     sys.dont_write_bytecode, os.environ["PROTOCOL_HOME"] = True, str(home)
     try:
         with separate_history(home):
@@ -55,8 +55,10 @@ def importable(matches: Iterable[Match], home: Path) -> Iterator[None]:
         os.environ.update({} if known is None else {"PROTOCOL_HOME": known})
 
 
-def _holds(place: str, package: str) -> bool:
-    return not is_in_python(place or ".") and bool(roots_in(Path(place), package))
+def _holds(place: Path, package: str) -> bool:
+    """Tell a folder with another copy of a package from a library that shares a file's name."""
+    is_own = package not in sys.stdlib_module_names and (place / package).is_dir()
+    return (is_own or not is_in_python(str(place))) and bool(roots_in(place, package))
 
 
 class Loader:

@@ -60,6 +60,10 @@ def picked(read: Read, tables: Sequence[pd.DataFrame], sought: Sought) -> Iterat
             yield replace(each.edited(source, *edits), columns=columns, spare=spare)
 
 
+def as_array(read: Read) -> Read:
+    return read.edited(_as_matrix(read.source, "array", []))
+
+
 def _with_classes(read: Read, sought: Sought) -> Read:
     """Number the labels as the study's are, if the file has words for them."""
     source, classes = read.source, sought.entry.classes
@@ -84,12 +88,16 @@ def _with_role(
         return read, None
     if sought.agrees(_with_values(bare, role, []), role):
         return read.edited(_with_values(source, role, [])), None
+    # A file of arrays can hold a test set beside the table that its columns are taken from.
+    sides = list(zip(source.parts, (tables[0], tables[-1]), strict=False))
+    sides = [(part, table) for part, table in sides if part.positions.max() < len(table)]
+    if not sides or sum(map(len, source.parts)) != sought.entry.rows:
+        return read, None
     if role == "order":
         places = [source.rows.positions]
         if sought.agrees(_with_values(bare, role, places), role):
             return read.edited(_with_values(source, role, places)), None
     for name in tables[0].columns:
-        sides = zip(source.parts, (tables[0], tables[-1]), strict=False)
         pieces = [table[name].take(part.positions) for part, table in sides if name in table]
         for values in _codings(pieces, role):
             if sought.agrees(_with_values(bare, role, values), role):
@@ -147,7 +155,7 @@ def _choices(source: Source, taken: list[str], sought: Sought) -> Iterator[list[
     most = (
         surplus if sought.may_be_scripted else len(taken) + len(as_names(sought.keys.get("drop")))
     )
-    if 0 < surplus <= most:
+    if 0 < surplus <= most and sum(map(len, source.parts)) == sought.entry.rows:
         foreign = {at for at, each in enumerate(found) if each and each not in known}
         spare = sorted(everything, key=lambda at: (X.columns[at] not in taken, at not in foreign))
         tries = int(np.clip(_MOST_CELLS // X.size, 1, _MOST_TRIES))
@@ -173,17 +181,21 @@ def _formed(source: Source, origin: Origin | None) -> Source:
         numbers = [str(at) for at in range(X.shape[1])]
         names = numbers if origin.names == list(map(name_digest, numbers)) else X.columns
         return _mapped(source, lambda it: _typed(it, origin.types).set_axis(names, axis=1))
-    if isinstance(X, pd.DataFrame) and all(map(is_plain, X.dtypes)):
-        contain = csr_matrix if origin.container == "sparse" else np.ascontiguousarray
-        types = origin.types * X.shape[1]
-        source = _mapped(source, lambda it: contain(_typed(it, types).to_numpy()))
+    return _as_matrix(source, origin.container, origin.types)
+
+
+def _as_matrix(source: Source, container: str, types: list[str]) -> Source:
+    if not (isinstance(X := source.rows.X, pd.DataFrame) and all(map(is_plain, X.dtypes))):
+        return source
+    contain = csr_matrix if container == "sparse" else np.ascontiguousarray
+    source = _mapped(source, lambda it: contain(_typed(it, types * X.shape[1]).to_numpy()))
     return replace(source, details=source.details.with_(kinds=[]))
 
 
 def _typed(X: pd.DataFrame, types: list[str]) -> pd.DataFrame:
     """Convert numbers to the study's types, where that only rounds floats or changes nothing."""
     changes = {}
-    for name, now, then in zip(X.columns, X.dtypes, types, strict=True):
+    for name, now, then in zip(X.columns, X.dtypes, types, strict=False):
         if is_plain(now) and str(now) != then and then.startswith(("float", "int", "uint", "bool")):
             with suppress(ValueError, TypeError):
                 if then.startswith("float") or (X[name].astype(then) == X[name]).all():

@@ -39,7 +39,7 @@ def readings(files: Sequence[str], sought: Sought, given: DataFiles) -> Iterator
 
 def _by_keys(files: Sequence[str], sought: Sought) -> Iterator[Source]:
     """Read with the keys on record; then as a copy in another format, or as the first release."""
-    known = [sought.origin.reading] if sought.origin else [*sought.planned, {}]
+    known = [sought.keys] if sought.origin else [*sought.planned, {}]
     for keys in ({k: it for k, it in each.items() if k != "source"} for each in known):
         # `splits` may name a file, and `missing` holds for any format.
         for left_out in ((), ("splits",), dialect_of(keys).keys() - {"missing"} | {"splits"}):
@@ -52,7 +52,8 @@ def _read(files: Sequence[str], sought: Sought, keys: Json) -> Iterator[Source]:
     for rules in (nullcontext, reading_by_first_rules)[: 1 + is_old]:
         try:
             with rules():
-                if "splits" in keys and keys["splits"] not in plain_table(files[0], keys):
+                columns = plain_table(files[0], keys).columns if "splits" in keys else ()
+                if "splits" in keys and fold(str(keys["splits"])) not in map(fold, columns):
                     continue
                 test = files[1] if len(files) > 1 else None
                 dataset = read_dataset(files[0], test=test, name=sought.name, **keys)

@@ -12,8 +12,9 @@ from protocol.study.plan._entrants import Baseline, Entrant, Estimator
 from protocol.study.record._rounds import Round
 from protocol.study.record._verify import Findings
 from protocol.study.review._building import build
-from protocol.study.review._code import Code, Match, Subject, subjects_of
+from protocol.study.review._code import AS_IT_RAN, Code, Match
 from protocol.study.review._loading import Unbuildable
+from protocol.study.review._subjects import Subject, subjects_of
 from protocol.study.steps._stored_models import model_of
 
 
@@ -37,6 +38,7 @@ class Rebuilt:
             if subject.kind == "model" and subject.name not in others:
                 try:
                     found[subject.name] = self._model(subject)
+                    self._confirm(subject, findings)
                 except _OtherCode as error:
                     findings.problems.append(
                         f"The code of {subject} is not the frozen code: {error}."
@@ -66,6 +68,14 @@ class Rebuilt:
                 parts = edited_code(None, self.folder.ledger.identities[name])
                 raise _OtherCode(f"{', '.join(parts) or 'its source'} differs")
         raise _unbuildable(subject, self._otherwise(subject, name))
+
+    def _confirm(self, subject: Subject, findings: Findings) -> None:
+        """Say that a script is the frozen one, where only running it could tell."""
+        if AS_IT_RAN in (match := self.matches[subject]).unchecked:
+            said = [it for it in findings.skipped if AS_IT_RAN in it and str(subject) in it]
+            findings.skipped = [it for it in findings.skipped if it not in said]
+            places = ", ".join(map(str, match.scripts.values() or match.roots.values()))
+            findings.passed.append(f"The code of {subject} is that in {places}.")
 
     def _built(self, subject: Subject) -> tuple[object, object]:
         if subject not in self.matches:

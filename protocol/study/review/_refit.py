@@ -64,8 +64,11 @@ def refit(
     supply: Supply,
     n_jobs: int | None,
     findings: Findings,
-) -> None:
-    """Fit each opened round's cells on the `sealed` data, and hold them against the folder's."""
+) -> int:
+    """Fit each opened round's cells on the `sealed` data, and hold them against the folder's.
+
+    Return the number of cells that could not be fitted.
+    """
     opened, before = opened_rounds(folder), len(findings.problems)
     vault.unlock()
     cells: dict[str, tuple[str, Case, Chosen]] = {}  # by the file of their predictions
@@ -118,6 +121,7 @@ def refit(
     changes = dict.fromkeys(version_changes(step.versions) for step in steps)
     if findings.problems[before:] and (text := "; ".join(filter(None, changes))):
         findings.problems.append(f"The likely cause is that the study had other versions: {text}.")
+    return len(cells) - len(counts)
 
 
 def _where(cell: Chosen) -> str:

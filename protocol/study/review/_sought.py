@@ -9,7 +9,7 @@ import pandas as pd
 from protocol.core._rows import WEIGHT, Index
 from protocol.sealing import CONCEALED, OwnSplits, Sealed, Source, Vault, read_table, row_hashes
 from protocol.sealing._events import Json, Seal
-from protocol.study.record._origins import Origin
+from protocol.study.record._origins import Origin, public_keys
 from protocol.study.record._rounds import RoundCell, rounds_of
 
 _STORED_AS = {"labels": "y_true", "weights": WEIGHT}
@@ -35,12 +35,12 @@ class Sought:
     @property
     def keys(self) -> Json:
         """The keys that it was read with, as far as they are known."""
-        return self.origin.reading if self.origin else next(iter(self.planned), {})
+        return public_keys(self.origin.reading) if self.origin else next(iter(self.planned), {})
 
     @property
     def may_be_scripted(self) -> bool:
-        """Whether a script may have picked its columns from a file, or numbered its labels."""
-        return self.origin is None or self.origin.scripted
+        """Whether a script or a catalogue may have picked its columns, or numbered its labels."""
+        return self.origin is None or self.origin.scripted or "source" in self.keys
 
     @cached_property
     def scored(self) -> dict[str, RoundCell]:

@@ -1,5 +1,6 @@
 import runpy
 import sys
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -56,3 +57,12 @@ def script(tmp_path, protocol):
         protocol("export study --record record")
 
     return run
+
+
+@pytest.fixture
+def first_release():
+    """Unpack the first release's studies into `runs`, and return the folder of their code."""
+    net = Path(__file__).parents[2] / "fixtures" / "net"
+    with tarfile.open(net / "stored.tar.xz") as stored:
+        stored.extractall(filter="data")
+    return net

@@ -3,14 +3,22 @@
 import json
 import shutil
 import sys
-import tarfile
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
+from sklearn.compose import ColumnTransformer
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler
 from traitlets.config import Config
 
-from tests.study.toys import frame
+from protocol.study.identity._identity import identify
+from protocol.study.review._building import build
+from protocol.study.review._code import Match
+from tests.study.toys import frame, rows
 
 PLAN = """
 [study]
@@ -115,6 +123,7 @@ def test_a_package_is_checked_without_being_run_and_then_rebuilt(protocol, home)
         ("src/lab/tools.py", "1.5", "2.5", "in code/src/lab/tools.py, LIMIT differs."),
         ("src/lab/_net.py", "squash(X))", "X)", "_net.py, Net.predict differs."),
         ("src/lab/_net.py", "class Net", "class Web", "Net is missing, Web is new."),
+        ("plan.toml", "shift = 0.5", "shift = 1", "in code/plan.toml, its `params` differs."),
         ("costs.py", "4 *", "9 *", "in code/costs.py, cost differs."),
         ("costs.py", "def", "de", "costs.py is not valid Python"),
     ]
@@ -126,6 +135,18 @@ def test_a_package_is_checked_without_being_run_and_then_rebuilt(protocol, home)
     Path("imported").unlink()
     assert "tools.py is missing" in protocol("verify study --code code --rerun", 1)
     assert not Path("imported").exists()
+
+
+def test_a_factory_of_installed_estimators_is_compared_but_not_needed(protocol):
+    made = "from sklearn.svm import SVC\ndef make():\n    return SVC(C=2)\n"
+    plan = PLAN[: PLAN.index("estimator")].replace("metric", "# ") + 'estimator = "svm.py:make"'
+    write({"svm.py": made, "plan.toml": plan})
+    protocol("run code/plan.toml --out study")
+    protocol("export study --record record")
+    said = protocol("verify record --data clinic.csv --rerun")
+    assert "is installed, in sklearn" in said and "Rerun: 0 of 60 " in said
+    write({"svm.py": made.replace("2", "3")})
+    assert "in code/svm.py, make differs" in protocol(FULL, 1)
 
 
 def test_a_script_is_checked_and_rebuilt_without_its_own_study(protocol, script):
@@ -143,6 +164,7 @@ def test_a_script_is_checked_and_rebuilt_without_its_own_study(protocol, script)
         ("GaussianNB as", "BernoulliNB as", "Base differs"),
         ("-LIMIT,", "0,", "Net.predict differs"),
         ("X - 1", "X - 2", "a lambda differs"),
+        ("0.4, 0.6", "0.5, 0.5", "the call that adds it differs"),
     ]
     for old, new, words in edits:
         write({"run.py": text.replace(old, new)})
@@ -174,7 +196,7 @@ if __name__ == "__main__":
 def test_code_inside_a_function_is_rebuilt_and_what_cannot_be_is_named(protocol, script):
     script(HEAD + INSIDE)
     said = protocol(f"{FULL} --rerun")
-    assert "Rerun: 0 of 60 " in said and 'model "plain" has only installed code' in said
+    assert "Rerun: 0 of 60 " in said
     assert 'skipped The model "big" is not rerun: it holds an array' in said
 
 
@@ -210,14 +232,22 @@ def test_a_notebook_counts_as_its_cells_last_ran(protocol, monkeypatch, tmp_path
     assert "in code/paper.ipynb, UNIT differs" in protocol(FULL, 1)
 
 
-def test_a_study_of_the_first_release_is_rebuilt_from_its_code(protocol):
-    net = Path(__file__).parents[2] / "fixtures" / "net"
-    with tarfile.open(net / "stored.tar.xz") as stored:
-        stored.extractall(filter="data")
-    write(files := {name: (net / name).read_text() for name in ("lab.py", "studies.py")})
+def test_a_study_of_the_first_release_is_rebuilt_from_its_code(protocol, first_release):
+    write(files := {name: (first_release / name).read_text() for name in ("lab.py", "studies.py")})
     assert protocol("verify runs/local_code --code code --rerun").count("Rerun: 0 of 90 ") == 1
     said = protocol("verify runs/selected_seed --code code --rerun")
     assert "Rerun: 0 of 120 " in said and "is not rerun" not in said
     write({name: text.replace("argm", "argsort or argm") for name, text in files.items()})
     assert "lab.py, or local code" in protocol("verify runs/local_code --code code", 1)
     assert "not the frozen code" in protocol("verify runs/selected_seed --code code --rerun", 1)
+
+
+def test_a_description_without_a_recipe_gets_its_tuples_and_numbers_back():
+    columns = ColumnTransformer([("some", MinMaxScaler((-1, 1)), slice(0, 2))])
+    steps = columns, FunctionTransformer(partial(np.round, decimals=1))
+    model = make_pipeline(*steps, HistGradientBoostingClassifier(class_weight={0: 1, 1: 2}))
+    space = {"columntransformer__some__feature_range": [(0, 2), (0, 3)]}
+    built, values = build(identify(model, space).record, None, Match(), exact=False)
+    X, y = rows()
+    assert (built.fit(X, y).predict_proba(X) == model.fit(X, y).predict_proba(X)).all()
+    assert values == space and built[-1].class_weight == {0: 1, 1: 2}

@@ -1,7 +1,9 @@
 """`verify --data`: the files are found by their content, and what differs is named."""
 
 import json
+import runpy
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -57,7 +59,10 @@ def test_files_are_told_apart_by_content_and_one_that_is_not_given_is_listed(ver
     said = verify("--data b.csv --rerun")
     assert 'skipped The data of "a" is not checked' in said and "was not checked" in said
     assert f"Rerun: 0 of {30 + 38} predictions" in said
-    assert '"b" is b.csv' in protocol("verify study --data b.csv")
+    assert '"b" is b.csv' in protocol("verify --data b.csv study")
+    iris = read_dataset("iris")
+    iris.X.assign(kind=iris.y)[:-1].to_csv("flowers.csv", index=False)
+    assert 'flowers.csv is not the data of "iris": it has 149' in verify("--data flowers.csv", 1)
     frame(77, seed=5).set_axis(list("pqrs"), axis=1).to_csv("other.csv", index=False)
     assert "other.csv holds none" in verify("--data public other.csv", 1)
     assert "nowhere.csv" in verify("--data nowhere.csv", 2)
@@ -242,3 +247,27 @@ def test_the_record_has_no_name_and_no_digest_that_gives_cells_away(verify):
     contents = json.loads(text)["datasets"]["clinic"]["contents"]
     assert [bool(each) for each in contents["columns"]] == [True, True, True, False]
     assert contents["ends"] == [60, 120]
+
+
+@pytest.mark.parametrize(
+    ("kind", "seed", "more"),
+    [
+        ("nested_groups", 5, {"who": np.arange(120) // 2}),
+        ("order", 6, {"day": np.arange(120)[::-1] // 2, "note": "x"}),
+        ("thresholds", 10, {}),  # which has a passphrase
+    ],
+)
+def test_a_record_of_the_first_release_is_checked_by_content(
+    protocol, first_release, monkeypatch, kind, seed, more
+):
+    monkeypatch.setattr("protocol.study.record._export.origins_of", lambda *_: {})
+    protocol(f"export runs/{kind} --record record")
+    monkeypatch.syspath_prepend(first_release)
+    X, y = runpy.run_path(first_release / "studies.py")["rows"](seed)
+    del sys.modules["lab"]
+    X.insert(1, "y", y)
+    X.assign(**more).to_csv("public.csv", index=False)
+    said = protocol("verify record --data public.csv --rerun")
+    assert "Rerun: 0 of" in said and ("development labels" in said) == (not more)
+    X.assign(**more, c=X.c.round(2)).to_csv("public.csv", index=False)
+    assert "does not say how the file was read" in protocol("verify record --data public.csv", 1)
