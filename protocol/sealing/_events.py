@@ -206,14 +206,14 @@ class Making(Fields):
 
 
 class Definition(Fields):
-    """What a reviewer needs of a model: how its code is written, and a `recipe` to build it by.
+    """What a reviewer needs of a model: how its code is written, and a `blueprint` to build it by.
 
     `files` has a short digest of each name in each file, and `scripts` go by their module's name.
     """
 
     files: dict[str, dict[str, str]] = {}
     scripts: dict[str, Script] = {}
-    recipe: Json | None = None
+    blueprint: Json | None = None
     making: Making = Making()
 
 

@@ -14,10 +14,10 @@ from types import FrameType, FunctionType
 
 from protocol.sealing import digest
 from protocol.sealing._events import Definition, Json, Making, Script
+from protocol.study.identity._blueprint import Blueprint
 from protocol.study.identity._live_code import definition, source_tree
 from protocol.study.identity._outline import ADDED, LAMBDA, LOCALS, Outline, added_in, node_digest
 from protocol.study.identity._reader import Source, describe
-from protocol.study.identity._recipe import Recipe
 from protocol.study.identity._syntax import parsed, reads_docstrings
 
 
@@ -29,7 +29,9 @@ def definition_of(source: Source, parts: Mapping[str, object] | None, making: Ma
     return Definition(
         files={name: name_digests(content) for name, content in source.files.items()},
         scripts={name: _script(name, code) for name, code in modules.items() if name},
-        recipe={key: Recipe().describe(each) for key, each in parts.items()} if parts else None,
+        blueprint={key: Blueprint().describe(each) for key, each in parts.items()}
+        if parts
+        else None,
         making=making,
     )
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import stats
 
 from protocol.sealing._events import Json
-from protocol.study.identity._recipe import KIND
+from protocol.study.identity._blueprint import KIND
 from protocol.study.review._code import Code, Match
 from protocol.study.review._loading import Loader, Unbuildable
 
@@ -27,7 +27,7 @@ _MAKERS: dict[str, Callable[..., object]] = {
 def build(
     described: Json, code: Code | None, match: Match, *, exact: bool
 ) -> tuple[object, object]:
-    """Return the model and the space of a recipe, or else of a record, which is not `exact`."""
+    """Return the model and the space of a blueprint, or else of a record, which is not `exact`."""
     loader = Loader(code, match, _named(described))
     if exact:
         builder = _Builder(loader)

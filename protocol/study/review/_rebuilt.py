@@ -84,10 +84,10 @@ class Rebuilt:
             )
             raise _unbuildable(subject, lacking)
         definition = subject.known.definition if subject.known else None
-        recipe = definition.recipe if definition else None
+        blueprint = definition.blueprint if definition else None
         try:
             return build(
-                recipe or subject.record, self.code, self.matches[subject], exact=bool(recipe)
+                blueprint or subject.record, self.code, self.matches[subject], exact=bool(blueprint)
             )
         except (Unbuildable, InputError) as error:
             raise _unbuildable(subject, str(error).rstrip(".")) from None

@@ -72,7 +72,7 @@ def all_subjects(folder: Folder) -> dict[Subject, list[int]]:
 
 
 def code_names(described: object) -> Iterator[str]:
-    """Yield the classes and functions that a model's record or recipe names."""
+    """Yield the classes and functions that a model's record or blueprint names."""
     if isinstance(described, dict):
         names = (described.get(key) for key in ("class", "code"))
         yield from (it for each in names if isinstance(each, str) for it in each.split(" | "))

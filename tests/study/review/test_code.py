@@ -242,7 +242,7 @@ def test_a_study_of_the_first_release_is_rebuilt_from_its_code(protocol, first_r
     assert "not the frozen code" in protocol("verify runs/selected_seed --code code --rerun", 1)
 
 
-def test_a_description_without_a_recipe_gets_its_tuples_and_numbers_back():
+def test_a_description_without_a_blueprint_gets_its_tuples_and_numbers_back():
     columns = ColumnTransformer([("some", MinMaxScaler((-1, 1)), slice(0, 2))])
     steps = columns, FunctionTransformer(partial(np.round, decimals=1))
     model = make_pipeline(*steps, HistGradientBoostingClassifier(class_weight={0: 1, 1: 2}))

@@ -17,7 +17,7 @@ from protocol.study.identity._reader import Reader, name_of
 KIND = "$"
 
 
-class Recipe(Reader):
+class Blueprint(Reader):
     """Marks with `KIND` what a record runs together, such as a tuple and a list, or two lambdas."""
 
     def __init__(self) -> None:
