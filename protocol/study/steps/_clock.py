@@ -45,6 +45,7 @@ class _Account:
 
     case: Case
     alone: float
+    size: float  # of one trial
     planned: dict[Stage, float] = field(default_factory=dict)
     queued: float = 0.0
     best: float = -math.inf
@@ -69,7 +70,9 @@ class Clock:
     ) -> None:
         self._workers, self._stages = workers, STAGES[: STAGES.index(until) + 1]
         self._accounts = {
-            (case.data.sealed.key, case.entrant.name): _Account(case, _alone(case))
+            (case.data.sealed.key, case.entrant.name): _Account(
+                case, _alone(case), _size(_training_rows(case))
+            )
             for case in cases
             if case.entrant.searched and case.data.splits[0].pairs
         }
@@ -142,7 +145,7 @@ class Clock:
             if trial.fold >= 0 and not trial.error and (account := by_search.get(trial.search)):
                 account.best = max(account.best, trial.score or 0.0)
                 account.trials.seconds += trial.seconds
-                account.trials.work += _size(_training_rows(account.case))
+                account.trials.work += account.size
 
     def _left(self, account: _Account) -> Iterator[tuple[Stage, float]]:
         yield self._kind, account.queued * account.rate(final=self._is_final)
@@ -160,15 +163,23 @@ class Clock:
             scores[model] += account.best
         return sorted(rerun, key=lambda model: (-scores[model], model))[:_LEADERS]
 
+    def _seconds_by_stage(self) -> dict[Stage, float]:
+        """Spread the work that is left over the workers, which cannot shorten a single fit."""
+        total, longest = dict.fromkeys(STAGES, 0.0), dict.fromkeys(STAGES, 0.0)
+        for account in self._accounts.values():
+            one_fit = account.alone**2 * account.size * account.rate(final=False)
+            for stage, seconds in self._left(account):
+                total[stage] += seconds * (1 + _OWN_SHARE)
+                longest[stage] = max(longest[stage], min(seconds, one_fit))
+        left = {stage: max(total[stage] / self._workers.width, longest[stage]) for stage in STAGES}
+        return left | {"opening": left["opening"] + _OWN_CELL_SECONDS * len(self._accounts)}
+
     def _judge(self) -> None:
         accounts, self._judged = list(self._accounts.values()), time.monotonic()
         if not accounts or any(it.queued and not it.rate(final=self._is_final) for it in accounts):
             return
         self._leaders = self._find_leaders()
-        wall = (1 + _OWN_SHARE) / self._workers.width
-        left = dict.fromkeys(STAGES, 0.0) | {"opening": _OWN_CELL_SECONDS * len(accounts)}
-        for stage, seconds in (each for account in accounts for each in self._left(account)):
-            left[stage] += wall * seconds
+        left = self._seconds_by_stage()
         if accounts[0].case.data.settings.permutations == "auto":
             left |= {"shuffles": 0.0, "opening": left["opening"] + left["shuffles"]}
         self._end = self._judged + sum(left[stage] for stage in self._stages)

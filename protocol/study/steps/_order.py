@@ -285,7 +285,8 @@ class Steps:
         to_freeze, labels = until != "tuning", KeptLabels(new)
         per_rerun = sum(case.expected_trials for case in expected if to_freeze)
         clock = Clock(folder, cases, workers, until)
-        possible = [self._reference] if self._reference else list(self.entrants)
+        by_score = not self._reference and any(c.data.sealed.design.withholds for c in cases)
+        possible = list(self.entrants) if by_score else [self._reference or cases[0].entrant.name]
         clock.plan(new, {case for name in possible for case in rerun_cases(cases, name)} & {*new})
         workers.watchers, workers.samples_first = [clock, labels], True
         with _showing(workers, "Tuning"):
