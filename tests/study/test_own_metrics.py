@@ -1,5 +1,7 @@
 """Scorers of the user's and of scikit-learn's: tuned, tested, recorded and verified."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +14,11 @@ from sklearn.naive_bayes import GaussianNB
 
 import protocol
 from protocol import InputError, SealedError
-from protocol.sealing import Folder
+from protocol.analysis import Cell, analyse
+from protocol.core._classes import Classes
+from protocol.core._options import Options
+from protocol.sealing import Folder, digest
+from protocol.search import examined
 from protocol.study.record._verify import verify
 
 X, Y = make_classification(160, 5, weights=[0.7], flip_y=0.15, random_state=0)
@@ -203,6 +209,18 @@ class Counting:
 def test_a_scorer_that_counts_its_calls_stays_the_frozen_one(tmp_path):
     frozen = study(tmp_path, metric=Counting(), budget=1)
     assert frozen.freeze() == frozen.freeze()
+
+
+@pytest.mark.parametrize(("scorer", "pinned"), [(COST, "b681f0f1f703"), (SQUARED, "71d6edb2e0ce")])
+def test_a_scorer_is_asked_for_the_values_that_stored_studies_hold(scorer, pinned):
+    """`verify` looks them up, so another way of asking is a correction of the methods."""
+    rows = np.arange(450)
+    p = (rows * 37 % 101 + 1) / 128
+    table = {"seed": 0, "row": rows, "y_true": rows % 3 // 2, "y_pred": (p > 0.5) * 1}
+    table |= {"proba_0": 1 - p, "proba_1": p, "sample_weight": rows % 4 + 1.0}
+    metric = replace(examined("own", scorer, Classes([0, 1]))[0], values={})
+    analyse([Cell("d", "m", pd.DataFrame(table))], [], Options.read({"metric": [metric]})[0])
+    assert digest(sorted(metric.values))[:12] == pinned
 
 
 def test_a_scorer_can_be_added_after_the_opening(tmp_path):
