@@ -9,7 +9,7 @@ import pandas as pd
 
 from protocol.core._files import rename, replacing
 from protocol.core._rows import WEIGHT, Container, Index
-from protocol.errors import InputError, suggestion
+from protocol.errors import InputError, SealedError, suggestion
 from protocol.report._progress import say
 from protocol.sealing import Folder, Sealed, Vault, read_table, table_bytes
 from protocol.sealing._events import Export, Record
@@ -64,7 +64,11 @@ def export_record(folder: Folder, vault: Vault, out: Path) -> None:
     partial = out.absolute().with_name(f".{uuid.uuid4().hex}.partial")
     with folder.writing():
         plans = [each.frozen.plan.as_json() for each in rounds_of(folder)]
-        origins = {name: each.as_json() for name, each in origins_of(folder, vault).items()}
+        try:
+            origins = {name: each.as_json() for name, each in origins_of(folder, vault).items()}
+        except SealedError as error:  # the record is whole without the sealed rows
+            origins = {}
+            say(f"Warning: the record will not say how the data was read. {error}")
         try:
             partial.mkdir(parents=True)
             for name in folder.recorded(private=False):

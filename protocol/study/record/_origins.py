@@ -52,7 +52,7 @@ class Contents(Fields):
         each = (each_column(it) if isinstance(it, pd.DataFrame) else it.T for it in tables)
         return cls(
             rows=_short(np.sort(rows)),
-            columns=[_column(joined(it)) for it in zip(*each, strict=True)] if dense else [],
+            columns=[_column(joined(it)) for it in zip(*each, strict=False)] if dense else [],
             ends=ends,
             blocks=[_short(block) for block in np.split(rows, ends)[:-1]],
         )

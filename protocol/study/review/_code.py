@@ -175,7 +175,8 @@ class Code:
             files = [it for it in self._programs if all(map(self.outline(it).definitions, named))]
             found.scripts = {"__main__": files[0]} if files and live else {}
             found.differences += [f"no script defines {_listed(named)}"] * (not files)
-            found.unchecked.append(AS_IT_RAN)
+            is_rerun = "preprocess" in subject.record  # or it was fitted elsewhere
+            found.unchecked.append(AS_IT_RAN if is_rerun else AS_IT_RAN.partition(",")[0])
         elif found.roots:
             places = " or ".join(str(roots_in(it, name)[0]) for name, it in found.roots.items())
             found.differences.append(

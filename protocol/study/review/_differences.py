@@ -25,7 +25,7 @@ class Differences:
         self.aspects = sought.differing(source := read.source)
         self._rows = sum(map(len, source.parts))
         self._width = int(as_table(source.rows.X).shape[1])
-        self._names = list(read.columns or map(str, getattr(source.rows.X, "columns", ())))
+        self._names = list(read.columns)
         self._known = sought.origin.contents if sought.origin else None
 
     @cached_property

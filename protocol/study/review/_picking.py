@@ -29,7 +29,7 @@ class Read:
     source: Source
     files: tuple[str, ...]
     edits: tuple[str, ...] = ()
-    columns: tuple[str, ...] = ()  # of the features, if the study's have no names
+    columns: tuple[str, ...] = ()  # the features' names in the file
     spare: tuple[str, ...] = ()
     splits_on_trust: bool = False
 
@@ -44,7 +44,7 @@ def picked(read: Read, tables: Sequence[pd.DataFrame], sought: Sought) -> Iterat
         read, column = _with_role(read, role, tables, sought)
         taken += [column] if column else []
     if not isinstance(X := read.source.rows.X, pd.DataFrame):
-        yield read.edited(_formed(read.source, sought.origin))
+        yield as_shown(read, sought)
         return
     types = set(sought.origin.types) if sought.origin else None
     doubles = dict.fromkeys(X.select_dtypes("float64").columns, "float32")
@@ -55,9 +55,20 @@ def picked(read: Read, tables: Sequence[pd.DataFrame], sought: Sought) -> Iterat
             spare = tuple(str(it) for it in X.columns.delete(places) if it not in taken)
             edits = [f"without {listed(spare)}"] * bool(spare)
             edits += ["in another order of columns"] * (places != sorted(places))
-            source = _with_texts(_formed(_only(each.source, places), sought.origin), sought)
-            columns = tuple(map(str, X.columns[places]))
-            yield replace(each.edited(source, *edits), columns=columns, spare=spare)
+            source = _with_texts(_only(each.source, places), sought)
+            yield as_shown(replace(each.edited(source, *edits), spare=spare), sought)
+
+
+def as_shown(read: Read, sought: Sought) -> Read:
+    """Give rows the types that the study's models were shown, such as True in place of 1."""
+    source, classes = read.source, plain_labels(sought.entry.classes)
+    are_numbers = all(
+        each.dtype.kind in "biuf" for each in (classes, *(it.y for it in source.parts))
+    )
+    if are_numbers and all(np.isin(part.y, classes).all() for part in source.parts):
+        source = _with_values(source, "y", [part.y.astype(classes.dtype) for part in source.parts])
+    columns = tuple(map(str, getattr(source.rows.X, "columns", ())))
+    return replace(read, source=_formed(source, sought.origin), columns=columns)
 
 
 def as_array(read: Read) -> Read:

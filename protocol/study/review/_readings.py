@@ -18,7 +18,7 @@ from protocol.study.plan._datasets import as_source, with_splits
 from protocol.study.plan._given_rows import given_source
 from protocol.study.record._origins import name_digest
 from protocol.study.review._files import DataFiles, dialect_of, pandas_table, plain_table
-from protocol.study.review._picking import Read, picked
+from protocol.study.review._picking import Read, as_shown, picked
 from protocol.study.review._sought import Sought
 
 _MOST_TARGETS = 4
@@ -29,7 +29,8 @@ def readings(files: Sequence[str], sought: Sought, given: DataFiles) -> Iterator
     is_read = False
     for source in _by_keys(files, sought):
         is_read = True
-        yield from _with_own_splits(Read(source, tuple(files)), sought, given)
+        for read in _with_own_splits(Read(source, tuple(files)), sought, given):
+            yield as_shown(read, sought)
     if is_read and not sought.may_be_scripted:
         return
     for source, tables in _by_content(files, sought):
@@ -77,15 +78,24 @@ def _by_content(
         stated = _stated_kinds(tables[0], sought)
         for source in _read(files, sought, keys | stated | {"target": target}):
             yield source, tables
-        if len(frames) == len(files) and all(target in each for each in frames):
-            pairs = [(each.drop(columns=target), each[target]) for each in frames]
-            test = pairs[1] if len(pairs) > 1 else None
-            with suppress(InputError):
-                X = pairs[0][0].astype(dict.fromkeys(stated["categorical"], "category"))
-                dataset = Dataset(X, pairs[0][1], sought.name, test=test, text=stated["text"])
-                yield as_source(dataset), frames
-            with suppress(InputError):  # `seal` takes the cells as they are
-                yield given_source(*pairs[0], None, None, test, None, sought.name)[0], frames
+        # The test rows of a replication may have another name for their labels.
+        labels = [target, target if target in tables[-1] else _targets(tables[-1], sought)[0]]
+        for each in [frames] * (len(frames) == len(files)) + [tables] * (labels[1] != target):
+            if all(name in it for it, name in zip(each, labels, strict=False)):
+                pairs = [(it.drop(columns=n), it[n]) for it, n in zip(each, labels, strict=False)]
+                yield from ((source, each) for source in _from_python(pairs, stated, sought.name))
+
+
+def _from_python(
+    pairs: list[tuple[pd.DataFrame, pd.Series]], stated: dict[str, list[str]], name: str
+) -> Iterator[Source]:
+    """Take rows as `Dataset` does, and as `seal` does, which leaves their cells as they are."""
+    (X, y), test = pairs[0], pairs[1] if len(pairs) > 1 else None
+    with suppress(InputError):
+        typed = X.astype(dict.fromkeys(X.columns.intersection(stated["categorical"]), "category"))
+        yield as_source(Dataset(typed, y, name, test=test, text=stated["text"]))
+    with suppress(InputError):
+        yield given_source(X, y, None, None, test, None, name)[0]
 
 
 def _targets(table: pd.DataFrame, sought: Sought) -> list[str]:

@@ -45,6 +45,13 @@ class Rebuilt:
                     )
                 except InputError as error:
                     findings.skipped.append(str(error))
+        for each in (each for each in frozen.cells if each.cell.model in found):
+            identity = found[each.cell.model].identity
+            if identity and identity.constants != each.tuning.constants:
+                findings.skipped.append(
+                    f'Model "{each.cell.model}" reads a value that was another in the study, such '
+                    "as one of its script's arguments. It is rerun with the value that it has here."
+                )
         findings.fitted_elsewhere(others)
         return found
 

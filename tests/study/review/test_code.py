@@ -200,6 +200,23 @@ def test_code_inside_a_function_is_rebuilt_and_what_cannot_be_is_named(protocol,
     assert 'skipped The model "big" is not rerun: it holds an array' in said
 
 
+def test_a_value_from_outside_the_script_is_named_as_a_cause(protocol, script, monkeypatch):
+    monkeypatch.setenv("UNIT", "2")
+    model = MODEL.replace("UNIT = 2", "import os\nUNIT = int(os.environ['UNIT'])")
+    script(HEAD + model + STUDY + RUN)
+    monkeypatch.setenv("UNIT", "0")
+    said = protocol(f"{FULL} --rerun", 1)
+    assert 'Model "net" reads a value that was another' in said and "predictions differ" in said
+
+
+def test_a_model_that_reads_from_its_study_is_not_rebuilt(protocol, script):
+    study = STUDY.replace("X - 1", "X - bool(study)")
+    script(HEAD + MODEL + study + RUN)
+    shutil.rmtree("study")
+    assert "comes from the study in code/run.py" in protocol(f"{FULL} --rerun")
+    assert not Path("code/study").exists()
+
+
 def test_each_round_is_held_against_its_own_code(protocol, script):
     first = HEAD + MODEL + STUDY + RUN
     script(first)

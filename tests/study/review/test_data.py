@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_matrix
 from sklearn.model_selection import KFold, ShuffleSplit
 from sklearn.naive_bayes import GaussianNB
 
@@ -127,6 +128,13 @@ def test_what_a_script_took_from_a_file_is_found_in_it(verify, make):
     assert "Rerun: 0 of" in verify("--data clinic.csv --rerun")
     table().assign(a=table().a.round(3)).to_csv("clinic.csv", index=False)
     assert '"a"' in verify("--data clinic.csv", 1)
+
+
+def test_a_rerun_shows_a_model_the_types_that_the_study_showed_it(verify):
+    rows = frame().round(2).assign(y=lambda it: (it.y == "yes") * 1)
+    rows.to_csv("clinic.csv", index=False)
+    run(Dataset(csr_matrix(rows.drop(columns="y")), rows.y == 1), metric="roc_auc")
+    assert "Rerun: 0 of 30 " in verify("--data clinic.csv --rerun")
 
 
 def test_a_split_is_checked_but_its_models_are_not_rerun(verify):
