@@ -109,6 +109,16 @@ multimetric_, refit_time_
         As in `GridSearchCV`.
     classes_ : ndarray
         The labels, in the order of the columns of `predict_proba`.
+
+    Examples
+    --------
+    >>> from sklearn.svm import SVC
+    >>> import protocol
+    >>> iris = protocol.read_dataset("iris")
+    >>> split = protocol.seal(iris.X, iris.y)
+    >>> search = protocol.SealedClassifier(SVC(), {"C": [0.01, 10]}, split=split)
+    >>> search.fit(split.X_dev, split.y_dev).best_params_
+    {'C': 10}
     """
 
     _columns: Index | None = None  # of a precomputed matrix, those that the fit has rows for
@@ -155,6 +165,15 @@ multimetric_, refit_time_
 
         `groups` go to `cv`, and `params` to the estimator's `fit`, cut with the rows if they have
         a value for each. `sample_weight` weighs the scores too.
+
+        Examples
+        --------
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> import protocol
+        >>> iris = protocol.read_dataset("iris")
+        >>> search = protocol.SealedClassifier(LogisticRegression(max_iter=500), {"C": [0.01, 10]})
+        >>> search.fit(iris.X, iris.y).best_params_
+        {'C': 10}
         """
         refuse(self._problems())
         if self.scoring == "accuracy":
@@ -312,36 +331,105 @@ multimetric_, refit_time_
 
     @_delegated("predict")
     def predict(self, X: Container) -> Container:
-        """Predict labels with the best estimator."""
+        """Predict labels with the best estimator.
+
+        Examples
+        --------
+        >>> from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
+        >>> import protocol
+        >>> iris = protocol.read_dataset("iris")
+        >>> search = protocol.SealedClassifier(LDA()).fit(iris.X, iris.y)
+        >>> search.predict(iris.X[:1]).tolist()
+        ['setosa']
+        """
         return self._ask("predict", X)
 
     @_delegated("predict_proba")
     def predict_proba(self, X: Container) -> Container:
-        """Predict probabilities with the best estimator."""
+        """Predict probabilities with the best estimator.
+
+        Examples
+        --------
+        >>> from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
+        >>> import protocol
+        >>> iris = protocol.read_dataset("iris")
+        >>> search = protocol.SealedClassifier(LDA()).fit(iris.X, iris.y)
+        >>> search.predict_proba(iris.X[:2]).shape
+        (2, 3)
+        """
         return self._ask("predict_proba", X)
 
     @_delegated("predict_log_proba")
     def predict_log_proba(self, X: Container) -> Container:
-        """Predict the logarithms of probabilities with the best estimator."""
+        """Predict the logarithms of probabilities with the best estimator.
+
+        Examples
+        --------
+        >>> from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
+        >>> import protocol
+        >>> iris = protocol.read_dataset("iris")
+        >>> search = protocol.SealedClassifier(LDA()).fit(iris.X, iris.y)
+        >>> search.predict_log_proba(iris.X[:2]).shape
+        (2, 3)
+        """
         return self._ask("predict_log_proba", X)
 
     @_delegated("decision_function")
     def decision_function(self, X: Container) -> Container:
-        """Return the best estimator's decision values."""
+        """Return the best estimator's decision values.
+
+        Examples
+        --------
+        >>> from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
+        >>> import protocol
+        >>> iris = protocol.read_dataset("iris")
+        >>> search = protocol.SealedClassifier(LDA()).fit(iris.X, iris.y)
+        >>> search.decision_function(iris.X[:2]).shape
+        (2, 3)
+        """
         return self._ask("decision_function", X)
 
     @_delegated("transform")
     def transform(self, X: Container) -> Container:
-        """Transform rows with the best estimator, such as a discriminant analysis."""
+        """Transform rows with the best estimator, such as a discriminant analysis.
+
+        Examples
+        --------
+        >>> from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
+        >>> import protocol
+        >>> iris = protocol.read_dataset("iris")
+        >>> protocol.SealedClassifier(LDA()).fit(iris.X, iris.y).transform(iris.X).shape
+        (150, 2)
+        """
         return self._ask("transform", X)
 
     @_delegated("inverse_transform")
     def inverse_transform(self, X: Container) -> Container:
-        """Undo the best estimator's `transform`."""
+        """Undo the best estimator's `transform`.
+
+        Examples
+        --------
+        >>> from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
+        >>> import protocol
+        >>> iris = protocol.read_dataset("iris")
+        >>> search = protocol.SealedClassifier(LDA()).fit(iris.X, iris.y)
+        >>> hasattr(search, "inverse_transform")  # only if the estimator has one
+        False
+        """
         return self._ask("inverse_transform", X)
 
     def score(self, X: Container, y: Container, **params: object) -> float:
-        """Score the best estimator by `scoring`, or by the metric that `refit` names."""
+        """Score the best estimator by `scoring`, or by the metric that `refit` names.
+
+        Examples
+        --------
+        >>> from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
+        >>> import protocol
+        >>> iris = protocol.read_dataset("iris")
+        >>> search = protocol.SealedClassifier(LDA()).fit(iris.X, iris.y)
+        >>> round(search.score(iris.X, iris.y), 1)
+        1.0
+        """
         self._require_refit("score")
         X, labels = self._input(X), column_or_1d(y)
         check_consistent_length(X, labels)
@@ -358,17 +446,47 @@ multimetric_, refit_time_
         return float(score[self.refit] if isinstance(score, dict) else score)
 
     def get_metadata_routing(self) -> MetadataRouter:
-        """Return who gets which parameter under scikit-learn's metadata routing."""
+        """Return who gets which parameter under scikit-learn's metadata routing.
+
+        Examples
+        --------
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> import protocol
+        >>> iris = protocol.read_dataset("iris")
+        >>> search = protocol.SealedClassifier(LogisticRegression(max_iter=500), {"C": [0.01, 10]})
+        >>> type(search.get_metadata_routing()).__name__
+        'MetadataRouter'
+        """
         return router(self, self.estimator, self._scorers(np.arange(2)), self.cv)
 
     @property
     def n_features_in_(self) -> int:
-        """The number of features that `fit` saw."""
+        """The number of features that `fit` saw.
+
+        Examples
+        --------
+        >>> from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
+        >>> import protocol
+        >>> iris = protocol.read_dataset("iris")
+        >>> search = protocol.SealedClassifier(LDA()).fit(iris.X, iris.y)
+        >>> search.n_features_in_
+        4
+        """
         return int(self.best_estimator_.n_features_in_)
 
     @property
     def feature_names_in_(self) -> Any:
-        """The names of the features that `fit` saw, if they had any."""
+        """The names of the features that `fit` saw, if they had any.
+
+        Examples
+        --------
+        >>> from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
+        >>> import protocol
+        >>> iris = protocol.read_dataset("iris")
+        >>> search = protocol.SealedClassifier(LDA()).fit(iris.X, iris.y)
+        >>> search.feature_names_in_.tolist() == list(iris.X.columns)
+        True
+        """
         return self.best_estimator_.feature_names_in_
 
     def __sklearn_tags__(self) -> Any:

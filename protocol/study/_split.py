@@ -99,6 +99,14 @@ def seal(
         name a column that both parts have, or give a pair of arrays.
     name : str
         What reports call the dataset.
+
+    Examples
+    --------
+    >>> import protocol
+    >>> iris = protocol.read_dataset("iris")
+    >>> split = protocol.seal(iris.X, iris.y)
+    >>> split
+    <SealedSplit: 112 development rows, 38 sealed>
     """
     settings, problems = Settings.read({"seed": seed, "test_size": test_size, "folds": folds})
     refuse(problems)
@@ -130,6 +138,14 @@ class SealedSplit:
         Their groups and their weights.
     cv
         The validation folds, for `cv=` in any scikit-learn search on `X_dev`.
+
+    Examples
+    --------
+    >>> import protocol
+    >>> iris = protocol.read_dataset("iris")
+    >>> split = protocol.seal(iris.X, iris.y)
+    >>> len(split.X_dev), split.cv.get_n_splits()
+    (112, 5)
     """
 
     _recipe = Recipe()
@@ -208,12 +224,36 @@ class SealedSplit:
 
     @property
     def X_test(self) -> Container:
-        """The test rows. Raises `SealedError` until this object's `unseal` has returned."""
+        """The test rows. Raises `SealedError` until this object's `unseal` has returned.
+
+        Examples
+        --------
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> import protocol
+        >>> iris = protocol.read_dataset("iris")
+        >>> split = protocol.seal(iris.X, iris.y)
+        >>> models = {"bayes": GaussianNB().fit(split.X_dev, split.y_dev)}
+        >>> results = split.unseal(models)
+        >>> split.X_test.shape
+        (38, 4)
+        """
         return self._transform(self._opened("X_test")[0])
 
     @property
     def y_test(self) -> Container:
-        """The test labels. Raises `SealedError` until this object's `unseal` has returned."""
+        """The test labels. Raises `SealedError` until this object's `unseal` has returned.
+
+        Examples
+        --------
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> import protocol
+        >>> iris = protocol.read_dataset("iris")
+        >>> split = protocol.seal(iris.X, iris.y)
+        >>> models = {"bayes": GaussianNB().fit(split.X_dev, split.y_dev)}
+        >>> results = split.unseal(models)
+        >>> len(split.y_test)
+        38
+        """
         return self._opened("y_test")[1]
 
     def transform(self, step: Step) -> Self:
@@ -251,7 +291,18 @@ class SealedSplit:
         return wider
 
     def freeze(self, models: Mapping[str, object], **options: object) -> str:
-        """Fix the models and the analysis, as `unseal` takes them, and return the receipt."""
+        """Fix the models and the analysis, as `unseal` takes them, and return the receipt.
+
+        Examples
+        --------
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> import protocol
+        >>> iris = protocol.read_dataset("iris")
+        >>> split = protocol.seal(iris.X, iris.y)
+        >>> models = {"bayes": GaussianNB().fit(split.X_dev, split.y_dev)}
+        >>> len(split.freeze(models))
+        64
+        """
         with self._guard.opening():
             return self._steps(models, options).freeze()
 
@@ -272,6 +323,16 @@ class SealedSplit:
         **options
             `metric`, `reference`, `compare`, `alpha`, `correction`, `alternative`, `margin`,
             `prior_odds`, `threshold` and `positive`, as in a plan.
+
+        Examples
+        --------
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> import protocol
+        >>> iris = protocol.read_dataset("iris")
+        >>> split = protocol.seal(iris.X, iris.y)
+        >>> models = {"bayes": GaussianNB().fit(split.X_dev, split.y_dev)}
+        >>> split.unseal(models).status
+        'confirmatory'
         """
         steps = self._steps(models, options, passphrase)
         steps.vault.unlock()
@@ -284,7 +345,20 @@ class SealedSplit:
         return results
 
     def reopen(self, reason: str) -> None:
-        """Start another round. The study is exploratory from then on, and its family grows."""
+        """Start another round. The study is exploratory from then on, and its family grows.
+
+        Examples
+        --------
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> import protocol
+        >>> iris = protocol.read_dataset("iris")
+        >>> split = protocol.seal(iris.X, iris.y)
+        >>> models = {"bayes": GaussianNB().fit(split.X_dev, split.y_dev)}
+        >>> results = split.unseal(models)
+        >>> split.reopen("A reviewer asked for macro F1")
+        >>> split.unseal(models, metric="f1_macro").status
+        'exploratory'
+        """
         self._reached = reopen(self._sealed().folder, reason)
 
     def _opened(self, name: str) -> tuple[Container, Container]:
