@@ -46,9 +46,9 @@ _PLAIN_BOOSTER = {
 _HARMLESS = {"deterministic", "force_col_wise", "force_row_wise", "verbose", "verbosity"}
 
 
-def is_plain_booster(estimator: Any) -> bool:
+def is_plain_booster(estimator: Any, apart_from: str = "") -> bool:
     """Tell whether XGBoost or LightGBM just adds a tree a round, under its default objective."""
-    params = estimator.get_params()
+    params = {key: value for key, value in estimator.get_params().items() if key != apart_from}
     further = params.keys() - type(estimator)().get_params().keys() - _HARMLESS
     return not further and all(
         params[key] in values for key, values in _PLAIN_BOOSTER.items() if key in params
@@ -59,7 +59,7 @@ def _booster_is_fixed(estimator: Any, n_rows: float) -> bool:
     params = estimator.get_params()
     shares = [params[key] for key in params if key == "subsample" or key.startswith("colsample_")]
     samples = n_rows > params.get("subsample_for_bin", math.inf) or set(shares) - {None, 1}
-    return is_plain_booster(estimator) and not samples
+    return is_plain_booster(estimator, apart_from="early_stopping_rounds") and not samples
 
 
 def _histogram_boosting_is_fixed(estimator: Any, n_rows: float) -> bool:

@@ -8,6 +8,7 @@ from operator import methodcaller
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -59,11 +60,9 @@ class Skorch(Library):
         self, estimator: Any, given: FitParams, X: Any, y: Any, held: EvalSet | None, more: Params
     ) -> Any:
         """Bring features and labels into the types that PyTorch insists on."""
-        floats, cast, features = _precision(estimator), None, X
-        is_real = getattr(getattr(X, "dtype", None), "kind", "") == "f"
-        if is_real and floats is not None and floats != X.dtype:
-            cast = FunctionTransformer(methodcaller("astype", floats)).fit(X)
-            features, held = cast.transform(X), held and replace(held, X=cast.transform(held.X))
+        floats, features = _precision(estimator), X
+        if (cast := _cast(estimator, X, floats)) is not None:
+            features, held = cast.fit_transform(X), held and replace(held, X=cast.transform(held.X))
         # A network that was told its classes is fitted on the labels as they are.
         told, targets = getattr(estimator, "classes", None) is not None, y
         if not told:
@@ -87,6 +86,20 @@ def _precision(net: Any) -> Any:
         weights = next(clone(net).initialize().module_.parameters())
         return torch.empty(0, dtype=weights.dtype).numpy().dtype
     return None
+
+
+def _cast(net: Any, X: Any, floats: Any) -> Any:
+    """Return the step that makes the features fit for the module, if they need one."""
+    if floats is None:
+        return None
+    if isinstance(X, pd.DataFrame):  # skorch would pass each column as a keyword
+        names = keywords_of(net.module.forward) if hasattr(net.module, "forward") else None
+        if names is None or set(names) & set(X.columns):
+            return None
+        dtype = floats if any(each.kind == "f" for each in X.dtypes) else None
+        return FunctionTransformer(np.array, kw_args={"dtype": dtype})
+    is_other = getattr(getattr(X, "dtype", None), "kind", "") == "f" and X.dtype != floats
+    return FunctionTransformer(methodcaller("astype", floats)) if is_other else None
 
 
 def _label_type(net: Any, y: Any, floats: Any) -> Any:

@@ -26,6 +26,8 @@ def tuned_for(search: Any) -> str | None:
         return None
     scoring, refit = search.scoring, getattr(search, "refit", None)
     if isinstance(scoring, dict | list | tuple | set):
+        if not isinstance(refit, str):  # A function has chosen, by whatever it likes.
+            return None
         scoring = scoring.get(refit, refit) if isinstance(scoring, dict) else refit
     name = scorer_name(scoring)
     return _METRICS.get(name, name)

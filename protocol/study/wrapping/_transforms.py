@@ -17,8 +17,6 @@ from protocol.search import cloned, error_text, seed_filled
 
 Step: TypeAlias = Any  # a function of rows, or anything with `fit` and `transform`
 
-_CHECKED_ROWS = 200
-
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
@@ -127,9 +125,8 @@ def _require_row_wise(
     call: Callable[[Container], Container], X: Container, whole: Container
 ) -> None:
     """Refuse a step that would learn from the test rows, as one that subtracts a mean does."""
-    count = row_count(X)
-    order = np.random.RandomState(0).permutation(count)
-    for rows in (order[: min(count // 2, _CHECKED_ROWS)], order[-2:]):
+    order = np.random.RandomState(0).permutation(row_count(X))
+    for rows in (order[:2], *np.array_split(order, 2)):
         if not _alike(call(take(X, rows)), take(whole, rows)):
             raise InputError(
                 "What the step makes of a row depends on the other rows, or on chance, as with a "
@@ -144,6 +141,8 @@ def _alike(first: Container, second: Container) -> bool:
         return bool(abs(first * 1.0 - second * 1.0).max() <= 1e-4 * abs(second * 1.0).max())
     one, other = (_table(each) for each in (first, second))
     for (_, left), (_, right) in zip(one.items(), other.items(), strict=True):
+        if left.reset_index(drop=True).equals(right.reset_index(drop=True)):
+            continue
         try:
             ours, theirs = (each.to_numpy(float, na_value=np.nan) for each in (left, right))
         except (TypeError, ValueError):

@@ -3,6 +3,7 @@
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
@@ -47,13 +48,18 @@ def test_each_seed_gives_the_fit_of_manual_seed_whatever_the_types(tmp_path):
     assert np.mean(flipped.predict(X) == shipped.predict(X)) < 0.3
 
 
-def test_a_network_of_one_output_gets_float_labels(tmp_path):
+def test_a_network_of_one_output_gets_float_labels_and_a_frame_as_an_array(tmp_path):
     net = network(
         skorch.NeuralNetBinaryClassifier,
         module__out_features=1,
         criterion=torch.nn.BCEWithLogitsLoss,
     )
-    assert study_of(tmp_path, {"m": net}, **ONE).run().scores.estimate[0] > 0.7
+    assert (
+        study_of(tmp_path, {"m": net}, [Dataset(pd.DataFrame(X), y)], **ONE)
+        .run()
+        .scores.estimate[0]
+        > 0.7
+    )
 
 
 def test_a_network_stops_by_the_evaluation_set_and_keeps_none_of_it(tmp_path):

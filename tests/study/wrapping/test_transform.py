@@ -135,6 +135,7 @@ def test_a_search_is_pickled_with_its_step_and_without_rows(tmp_path):
     [
         (lambda rows: rows - rows.mean(), "depends on the other rows"),
         (lambda rows: rows.assign(lag=rows.u.shift()), "depends on the other rows"),
+        (lambda rows: rows.clip(upper=rows.u.nlargest(2).min()), "depends on the other rows"),
         (lambda rows: rows.sort_values("u"), "depends on the other rows"),
         (lambda rows: pd.get_dummies(rows.u.round()), "OneHotEncoder"),
         (lambda rows: rows[rows.u > 0], "must keep them all"),
