@@ -34,8 +34,8 @@ def towns():
 @pytest.mark.parametrize(
     "booster",
     [
-        XGBClassifier(n_estimators=5),
-        LGBMClassifier(n_estimators=5, verbose=-1, min_data_per_group=5),
+        XGBClassifier(n_estimators=5, n_jobs=1),
+        LGBMClassifier(n_estimators=5, verbose=-1, min_data_per_group=5, n_jobs=1),
         HistGradientBoostingClassifier(max_iter=5),
         CatBoostClassifier(iterations=5, **QUIET),
         CatBoostClassifier(iterations=5, cat_features=["town", "age"], **QUIET),
@@ -68,7 +68,7 @@ def test_a_pipeline_that_encodes_by_itself_still_gets_strings(tmp_path):
     assert study_of(tmp_path, models, [Dataset(X, y)], **ONE).run().scores.estimate[0] > 0.75
 
 
-SAMPLING = {"n_estimators": 3, "subsample": 0.5}
+SAMPLING = {"n_estimators": 3, "subsample": 0.5, "n_jobs": 1}
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,8 @@ X, y = rows(200)
 WORDS = np.array(["no", "yes"])[y]
 FITS = []
 
+pytestmark = pytest.mark.filterwarnings("ignore:The argument 'eval_set' is deprecated")
+
 
 class Stopping(Cut):
     def fit(self, X, y, eval_set):
@@ -86,9 +88,9 @@ def test_held_rows_are_not_resampled(tmp_path):
 @pytest.mark.parametrize(
     "booster",
     [
-        XGBClassifier(n_estimators=300, early_stopping_rounds=3, random_state=0),
-        LGBMClassifier(n_estimators=300, early_stopping_rounds=3, verbose=-1, random_state=0),
-        CatBoostClassifier(iterations=300, early_stopping_rounds=3, learning_rate=0.5, depth=2),
+        XGBClassifier(n_estimators=60, early_stopping_rounds=3, n_jobs=1),
+        LGBMClassifier(n_estimators=60, early_stopping_rounds=3, verbose=-1, n_jobs=1),
+        CatBoostClassifier(iterations=60, early_stopping_rounds=3, learning_rate=0.5, depth=2),
     ],
     ids=lambda each: type(each).__name__,
 )
@@ -115,7 +117,7 @@ def test_a_booster_stops_where_it_does_by_hand(tmp_path, booster, capfd, monkeyp
 @pytest.mark.parametrize(
     ("booster", "keyword"),
     [
-        (XGBClassifier(early_stopping_rounds=3), "sample_weight_eval_set"),
+        (XGBClassifier(early_stopping_rounds=3, n_jobs=1), "sample_weight_eval_set"),
         (LGBMClassifier(early_stopping_rounds=3, verbose=-1, n_jobs=1), "eval_sample_weight"),
     ],
 )

@@ -44,7 +44,7 @@ def test_the_test_rows_pass_the_step_and_only_at_the_opening():
         seen.update(rows.index)
         return product(rows)
 
-    split = seal(X, y, passphrase="open sesame")
+    split = seal(X, y)
     wider = split.transform(watched)
     search = searched(wider)
     theirs = GridSearchCV(LogisticRegression(), {"C": [1, 100]}, cv=wider.cv)
