@@ -155,3 +155,18 @@ def test_the_methods_list_the_values_that_were_tried():
     text = " ".join(render(replace(content, trials=trials.copy), "text", table="methods").split())
     assert "mine (max_depth: 8, None; C: 12 values from 1 to 86.5)" in text
     assert "spaces were those of majority (max_depth: 4, 8 or None)" in text
+
+
+@pytest.mark.parametrize(
+    ("limits", "said"),
+    [
+        ("on sonar, vote only", "breast-w. That"),
+        ("on sonar only and on the first outer fold", "breast-w, on the first outer fold. That"),
+        ("on at most 2,000 rows", "breast-w, on at most 2,000 rows. That"),
+    ],
+)
+def test_the_methods_say_once_where_the_search_was_rerun(limits, said):
+    message = f"The search was rerun on shuffled labels {limits}. Set permute_all = true."
+    notes = study().notes.assign(code="reruns-limited", message=message)
+    text = " ".join(render(study(notes=notes), "text", table="methods").split())
+    assert said in text and text.count("rerun") == 1

@@ -1,6 +1,7 @@
 """The methods paragraph. It says only what the record holds."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from protocol.report._content import Record, distinct, grouped, records
@@ -25,6 +26,7 @@ _SPLITS = {
     "on all the blocks before it",
 }
 _UCI = "UCI Machine Learning Repository"
+_SAID_OF_RERUNS = re.compile(r"The search was rerun on shuffled labels( on .+ only( and|(?=\.)))?")
 _TPE = "Optuna's tree-structured Parzen estimator (TPE)"
 
 
@@ -208,11 +210,11 @@ def _checks(view: View) -> str:
         parts.append("Each model was tested against chance by permuting the test labels.")
     if reruns:
         times = " or ".join(f"{number:.0f}" for number in sorted(distinct(reruns, "permutations")))
-        limits = wording.rerun_limits(view).removeprefix("The search was rerun on shuffled labels")
+        limits = _SAID_OF_RERUNS.sub("", wording.rerun_limits(view))
         parts.append(
             f"To check the search for bias, that of {listed(distinct(reruns, 'model'))} was rerun "
             f"{times} times on shuffled labels of {listed(distinct(reruns, 'dataset'))}"
-            f"{f',{limits}' if limits.startswith(' ') else f'. {limits}'.rstrip()}"
+            f"{f',{limits}' if limits.startswith(' ') else limits or '.'}"
         )
         if view.settings.get("permutations") == "auto":
             parts.append("The reruns stopped by a fixed rule, once their answer was clear.")

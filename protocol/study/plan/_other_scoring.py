@@ -17,6 +17,7 @@ _METRICS = {
     "recall": "sensitivity",
     "cohen_kappa": "kappa",
     **dict.fromkeys(("error_rate", "zero_one_loss"), "accuracy"),
+    "warn": "accuracy",  # the default of LogisticRegressionCV, while that is about to change
 }
 
 

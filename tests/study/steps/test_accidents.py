@@ -16,7 +16,7 @@ from lightgbm import LGBMClassifier
 from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.metrics import average_precision_score, f1_score, make_scorer, precision_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
@@ -257,6 +257,13 @@ def test_a_search_for_another_metric_is_named(capsys, scoring, options, noted):
     split.freeze(models, **options)
     assert ("Warning" in capsys.readouterr().err) == noted
     assert ("tuned-for-other-metric" in codes(split.unseal(models, **options))) == noted
+
+
+def test_a_library_default_is_no_other_metric():
+    split = seal(X, y)
+    models = {"m": fitted(LogisticRegressionCV(Cs=2, cv=2), split)}
+    noted = "tuned-for-other-metric" in codes(split.unseal(models))
+    assert noted == (models["m"].scoring == "neg_log_loss")
 
 
 def test_a_metric_can_be_described_after_the_opening(tmp_path):
