@@ -15,7 +15,7 @@ from protocol.study.review._building import build
 from protocol.study.review._code import AS_IT_RAN, Code, Match
 from protocol.study.review._loading import Unbuildable
 from protocol.study.review._subjects import Subject, subjects_of
-from protocol.study.steps._stored_models import model_of
+from protocol.study.steps._stored_models import as_opened, model_of
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Rebuilt:
         for subject in subjects_of(self.folder, frozen):
             if subject.kind == "model" and subject.name not in others:
                 try:
-                    found[subject.name] = self._model(subject)
+                    found[subject.name] = as_opened(self._model(subject), frozen)
                     self._confirm(subject, findings)
                 except _OtherCode as error:
                     findings.problems.append(

@@ -64,14 +64,19 @@ def stored_models(folder: Folder, frozen: Round) -> tuple[dict[str, Entrant], li
             others.append(name)
         else:
             try:
-                model = _load(folder, name, file, record)
+                stored = Estimator(name, _load(folder, name, file, record), folder=folder)
+                entrants[name] = as_opened(stored, frozen)
             except _Unloadable as error:
                 problems.append(f'The stored model "{name}" cannot run here: {error}')
-                continue
-            if getattr(frozen.results, "format_version", None) == FORMAT_VERSION:
-                model = replace(model, estimator=with_other_seeds_kept(model.estimator))
-            entrants[name] = Estimator(name, model, folder=folder)
     return entrants, others, problems
+
+
+def as_opened(entrant: Estimator, frozen: Round) -> Estimator:
+    """Seed a model as the release that scored it did."""
+    if getattr(frozen.results, "format_version", None) != FORMAT_VERSION:
+        return entrant
+    estimator = with_other_seeds_kept(entrant.own.estimator)
+    return replace(entrant, own=replace(entrant.own, estimator=estimator))
 
 
 class _Unloadable(Exception):
