@@ -1,10 +1,11 @@
 """Time whole studies beside the first release, which is taken from git by its commit.
 
-    python benchmarks/first_release.py [--rows small paper]
+    python benchmarks/first_release.py [--rows small svm paper]
 
 small  a default study of `sonar` with `forest` as the reference: the first release over today's
-       code with the same scores, and over `preset = "efficient"` (about six CPU minutes)
-paper  the study of `examples/paper.toml`: the first release over `efficient` (about 25 CPU minutes)
+       code with the same scores, and over `preset = "efficient"` (about five CPU minutes)
+svm    that study with `svm` alone, whose fits are so quick that any overhead shows
+paper  the study of `examples/paper.toml`: the first release over `efficient` (about 20 CPU minutes)
 
 Each study runs in a process of its own with one job, and the figure is its CPU time without the
 imports. The exit status is 1 if a row misses its target, or if scores differ that should not.
@@ -43,12 +44,13 @@ def run_here(folder: str, plan: str) -> None:
     import protocol
 
     keys = json.loads(plan)
-    datasets, space, study_class = keys.pop("datasets"), keys.pop("space", None), protocol.Study
+    datasets, space, baselines = (keys.pop(key, ()) for key in ("datasets", "space", "baselines"))
+    study_class = protocol.Study  # The first use imports it.
     start = time.process_time()
     study = study_class(folder, datasets, **keys)
     if space:
         study.add("landmarks", LandmarkClassifier(), space)
-    study.add_baselines()
+    study.add_baselines(*baselines)
     results = study.run(n_jobs=1)
     seconds = time.process_time() - start
     scores = results.scores[["dataset", "model", "estimate", "validation"]].to_numpy().tolist()
@@ -86,6 +88,13 @@ def small(first: Path) -> list[Row]:
     ]
 
 
+def svm(first: Path) -> list[Row]:
+    plan = {"datasets": ["sonar"], "baselines": ["svm"]}
+    pairs = [[timed_study(each, **plan).seconds for each in (first, ROOT)] for _ in range(2)]
+    old, new = map(min, zip(*pairs, strict=True))
+    return [("svm alone", old / new, 1)]
+
+
 def paper(first: Path) -> list[Row]:
     written = tomllib.loads((ROOT / "examples" / "paper.toml").read_text("utf-8"))
     plan = {
@@ -96,7 +105,7 @@ def paper(first: Path) -> list[Row]:
     return [("paper-sized study, efficient", old.seconds / efficient.seconds, 2.5)]
 
 
-ROWS = {"small": small, "paper": paper}
+ROWS = {"small": small, "svm": svm, "paper": paper}
 
 
 def main() -> int:
