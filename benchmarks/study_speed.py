@@ -3,7 +3,7 @@
     python benchmarks/study_speed.py [--rows script overhead workers commands]
 
 script    a default study against `plain_study.py`, in CPU time on one core (about six minutes)
-overhead  the share of a one-minute study that is not fitting and scoring
+overhead  the share of a study of three small datasets that is not fitting and scoring
 workers   that study's wall time with one worker over that with two; it needs two idle cores
 commands  `protocol --help` and `protocol report` against importing scikit-learn
 
@@ -52,8 +52,8 @@ def script(folder: Path, args: argparse.Namespace) -> list[Row]:
 
 
 def overhead(folder: Path, args: argparse.Namespace) -> list[Row]:
-    # Wall time, so that waiting for the disk counts.
-    with timed(time.perf_counter) as times:
+    # In wall time waiting for the disk counts, and so does other work on the machine.
+    with timed(time.process_time if args.cpu else time.perf_counter) as times:
         default_study(folder / "overhead", MINUTE_DATASETS, "tree")
     what = f"percent of {times.total:.0f} s outside fitting and scoring"
     return [(what, 100 * times.own / times.total, "at most", 5)]
@@ -117,6 +117,7 @@ def main() -> int:
     parser.add_argument("--rows", nargs="+", default=list(ROWS), choices=ROWS)
     parser.add_argument("--datasets", nargs="+", default=["sonar", "credit-g"], help="for script")
     parser.add_argument("--reference", default="svm", help="for script: the model to shuffle for")
+    parser.add_argument("--cpu", action="store_true", help="for overhead: CPU time, not wall time")
     args = parser.parse_args()
     missed = False
     with scratch() as folder:
