@@ -76,7 +76,8 @@ def validation_report(
         head = {"format_version": FORMAT_VERSION, "opened": False, "metric": found.metric}
         report = head | {"last_edit": found.edit, "validation": rows}
         return json.dumps(strict(report), indent=2, allow_nan=False) + "\n"
-    scale = _scale(found, rows)
+    scale, first = _scale(found, rows), found.scores.groupby("dataset")["rank"].min()
+    rows = [{**row, "best": bool(row["rank"] == first[row["dataset"]])} for row in rows]
     made = _parameters(rows, scale) if table == "parameters" else _scores(found, rows, scale)
     document = Document("", tables=[replace(made, states_status=True)])
     return text(document, width, color) if format == "text" else markdown(document)
@@ -145,7 +146,7 @@ def _score(row: Record | None, scale: Scale) -> Cell:
             "not run" if row is None else "failed" if row["status"] == "failed" else MISSING
         )
     spread = "" if row["spread"] is None else f"({scale.score(row['spread'])})"
-    return Cell(scale.score(row["validation"]), spread, bold=row["rank"] == 1)
+    return Cell(scale.score(row["validation"]), spread, bold=row["best"])
 
 
 def _mean(rows: Sequence[Record], column: str) -> float | None:

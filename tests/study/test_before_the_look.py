@@ -133,3 +133,9 @@ def test_validation_scores_do_not_pass_for_results(tmp_path):
         assert "not opened" in report(tmp_path, *words).stderr
     assert study.unseal().status == "confirmatory"
     assert "Validation accuracy" not in report(tmp_path).stdout
+
+
+def test_models_that_tie_share_a_rank_and_the_bold_type(tmp_path):
+    study_of(tmp_path, {"a": Cut(0), "b": Cut(0), "worse": Cut(0, cut=9)}).tune()
+    text = report(tmp_path, "--format", "markdown").stdout
+    assert text.count("**") == 4 and re.search(r"Rank +\| +1.5 \| +1.5 \| +3 \|", text)

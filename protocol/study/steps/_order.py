@@ -275,7 +275,7 @@ class Steps:
             raise InputError("\n".join(["No model is left to run.", *map(str, notes)]))
         for message in (
             *rehearse(cases, self.vault),
-            *(f"{note.dataset}: {note}" for note in notes),
+            *(f"{note.model} on {note.dataset}: {note}" for note in notes),
         ):
             say(message)
         kept = frozen_choices(folder)
