@@ -178,7 +178,7 @@ def main() -> int:
     parser.add_argument("--datasets", nargs="+", default=[each["name"] for each in catalog()])
     parser.add_argument("--budget", type=int)
     parser.add_argument("--baselines", nargs="+", default=BASELINES[1:])  # not `majority`
-    parser.add_argument("--splits", type=int, default=5)
+    parser.add_argument("--splits", type=int, default=3)
     parser.add_argument("--all", action="store_true")
     args = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
