@@ -86,11 +86,6 @@ def most_candidates(space: Any, budget: int | None) -> float:
 
 def candidates(model: Model, budget: int | None, seed: int) -> list[Params]:
     """List at most `budget` distinct candidates. A larger budget gives these and more."""
-    if callable(model.space):
-        raise InputError(
-            "A space that is a function of an Optuna trial is searched by a Study: give it to "
-            "study.add(name, estimator, space). Here, give lists or SciPy distributions."
-        )
     parts = grids(model.space)
     drawn = [key for part in parts for key, values in part.items() if is_distribution(values)]
     if drawn and budget is None:

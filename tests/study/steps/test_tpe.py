@@ -152,7 +152,8 @@ def test_a_plan_names_a_function_and_the_study_can_be_replicated(tmp_path, monke
     command("run", "plan.toml")
     methods = methods_of(Results.load("runs/plan"))
     assert "The candidates of m were proposed by Optuna" in methods
-    assert "weight: uniform integers from 2 to 8 in steps of 2, depending on other" in methods
+    space = Results.load("runs/plan")._content.about["models"][0]["space"]
+    assert space["weight"].startswith("uniform integers from 2 to 8 in steps of 2, depending on")
     assert f"optuna {optuna.__version__}" in methods
     command("replicate", "runs/plan", "--data", "new.csv", "--out", "again")
     assert Results.load("again").scores.params[0] == Results.load("runs/plan").scores.params[0]
@@ -222,7 +223,7 @@ def test_a_winner_at_the_end_of_a_suggested_range_is_noted(tmp_path):
 
 
 def test_without_optuna_the_error_says_what_to_install(tmp_path, monkeypatch):
-    with pytest.raises(InputError, match="searched by a Study"):
+    with pytest.raises(InputError, match="needs a protocol.Study"):
         SealedClassifier(Cut(), cuts, budget=2).fit(*rows())
     monkeypatch.setitem(sys.modules, "optuna", None)
     for models, settings in (({}, {"search": "tpe"}), ({"m": (Cut(), cuts)}, {})):
