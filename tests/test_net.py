@@ -1,4 +1,4 @@
-"""Studies of every kind give the reports and receipts that the first release gave for them."""
+"""Studies of every kind give the reports and receipts that earlier releases gave for them."""
 
 import json
 import shutil
@@ -39,8 +39,8 @@ CORRECTED = {
 }
 
 
-def unpack(folder):
-    with tarfile.open(NET / "stored.tar.xz") as archive:
+def unpack(folder, name="stored.tar.xz"):
+    with tarfile.open(NET / name) as archive:
         archive.extractall(folder, filter="data")
     return folder
 
@@ -52,12 +52,10 @@ def reports(folder):
     return found
 
 
-def run(folder):
-    for name in ("studies.py", "lab.py"):
+def run(folder, script="studies.py"):
+    for name in ("studies.py", "lab.py", script):
         shutil.copy(NET / name, folder)
-    done = subprocess.run(
-        [sys.executable, "studies.py"], cwd=folder, capture_output=True, text=True
-    )
+    done = subprocess.run([sys.executable, script], cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return reports(folder)
 
@@ -115,8 +113,18 @@ def test_stored_studies_replay_and_add_nothing_to_their_record(tmp_path):
     assert heads(tmp_path) == before
 
 
-def test_stored_studies_verify(tmp_path):
-    for study in sorted(unpack(tmp_path).glob("runs/*")):
+def test_studies_of_the_second_format_replay_and_add_nothing_to_their_record(tmp_path):
+    expected, before = reports(unpack(tmp_path, "stored-2.tar.xz")), heads(tmp_path)
+    for path in tmp_path.glob("*.json"):
+        path.unlink()
+    assert len(expected) == 9
+    assert list(differences(expected, run(tmp_path, "studies_2.py"))) == []
+    assert heads(tmp_path) == before
+
+
+@pytest.mark.parametrize("archive", ["stored.tar.xz", "stored-2.tar.xz"])
+def test_stored_studies_verify(tmp_path, archive):
+    for study in sorted(unpack(tmp_path, archive).glob("runs/*")):
         result = CliRunner().invoke(build(), ["verify", str(study)], catch_exceptions=False)
         assert result.stdout.endswith("\nVerified.\n"), result.output
 
