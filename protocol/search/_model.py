@@ -24,7 +24,8 @@ HoldOut = Callable[[Index, Any, float], Any]
 class Model:
     """An estimator and the space of its own parameters. The estimator is never changed.
 
-    `eval_set` is the share of each training part that is held out for early stopping.
+    `eval_set` is the share of each training part that is held out for early stopping. Without
+    `native`, no booster gets categories in its own form, as in the first release.
     """
 
     name: str
@@ -33,6 +34,7 @@ class Model:
     preprocess: bool = True
     baseline: bool = False
     eval_set: float | None = None
+    native: bool = True
 
 
 @dataclass(frozen=True, eq=False)

@@ -38,7 +38,7 @@ _SAMPLE_ROWS = 20_000
 def treatment(model: Model, kinds: tuple[str, ...], is_sparse: bool) -> str:
     """Name what the features go through: "raw", "strings", "dense", "sparse" or `Categories`."""
     if not model.preprocess:
-        native = "categorical" in kinds and native_categories(model.estimator)
+        native = model.native and "categorical" in kinds and native_categories(model.estimator)
         return native or ("strings" if kinds == ("text",) else "raw")
     return "sparse" if (is_sparse or "text" in kinds) and _takes_sparse(model) else "dense"
 

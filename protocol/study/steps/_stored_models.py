@@ -72,11 +72,11 @@ def stored_models(folder: Folder, frozen: Round) -> tuple[dict[str, Entrant], li
 
 
 def as_opened(entrant: Estimator, frozen: Round) -> Estimator:
-    """Seed a model as the release that scored it did."""
+    """Seed and feed a model as the release that scored it did."""
     if getattr(frozen.results, "format_version", None) != FORMAT_VERSION:
         return entrant
     estimator = with_other_seeds_kept(entrant.own.estimator)
-    return replace(entrant, own=replace(entrant.own, estimator=estimator))
+    return replace(entrant, own=replace(entrant.own, estimator=estimator, native=False))
 
 
 class _Unloadable(Exception):

@@ -15,6 +15,7 @@ from xgboost import XGBClassifier
 from protocol import Dataset, InputError, SealedClassifier, Study
 from protocol.search import Model, model_problems, seed_parameters, with_other_seeds_kept
 from protocol.search._model import configured
+from tests.study.steps.test_accidents import command
 from tests.study.toys import Cut, rows, study_of
 
 ONE = {"folds": 2, "budget": 1, "seeds": 1, "permutations": 0}
@@ -154,3 +155,15 @@ def test_a_space_may_put_in_a_booster_and_name_its_parameters(tmp_path):
 def test_a_search_over_catboosts_seed_adds_no_second_name(name):
     search = SealedClassifier(CatBoostClassifier(iterations=2), {name: [1, 2]}, cv=2).fit(*rows())
     assert search.best_estimator_.random_seed_ == search.best_params_[name]
+
+
+def test_a_first_release_study_is_rerun_without_native_categories(tmp_path, monkeypatch):
+    levels = np.random.default_rng(0).integers(12, size=300)
+    data = Dataset(pd.DataFrame({"code": pd.Categorical(levels)}), levels % 2)
+    with monkeypatch.context() as old:
+        old.setattr("protocol.sealing._ledger.ENTRY_VERSION", 1)
+        old.setattr("protocol.search._preprocess.native_categories", lambda _: None)
+        study = study_of(tmp_path, {}, [data], seeds=1)
+        study.add("hist", HistGradientBoostingClassifier(max_iter=2, max_depth=1), preprocess=False)
+        assert study.run().scores.estimate[0] < 0.9  # as categories, one split would do
+    assert "Rerun: 0 of" in command("verify", tmp_path, "--rerun", "--jobs", 1).stdout
