@@ -75,7 +75,7 @@ def test_the_better_model_is_better_whatever_the_direction_of_the_metric(metric,
     found = tables((good, poor), (poor, good), metric=[metric])
     one, other = found.comparisons.itertuples()
     assert (one.verdict, other.verdict) == ("better", "worse")
-    assert (one.difference > 0) == (metric not in ("log_loss", "brier"))
+    assert (one.difference > 0) == (metric not in ("log_loss", "brier", "error_rate"))
     assert (one.p, one.low) == pytest.approx((other.p, -other.high))
     assert one.prob_better > 0.98
     assert found.scores.eval("low <= estimate <= high and low < high").all()
