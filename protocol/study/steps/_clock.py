@@ -48,13 +48,16 @@ class _Account:
     size: float  # of one trial
     planned: dict[Stage, float] = field(default_factory=dict)
     queued: float = 0.0
+    in_heat: int = 0  # trials still to run on a part of the rows
     best: float = -math.inf
     spent: dict[Stage, float] = field(default_factory=lambda: defaultdict(float))
     trials: _Pace = field(default_factory=_Pace)
     finals: _Pace = field(default_factory=_Pace)
+    leader: _Pace = field(default_factory=_Pace)  # of the best trial on a part of the rows
 
     def rate(self, *, final: bool) -> float:
-        pace = self.finals if final and self.finals.work else self.trials
+        paces = (self.finals, self.leader) if final else (self.leader,)
+        pace = next((each for each in paces if each.work), self.trials)
         return pace.seconds / pace.work if pace.work else 0.0
 
 
@@ -96,11 +99,12 @@ class Clock:
     def queued(self, jobs: Sequence[Job]) -> None:
         self._is_final = jobs[0].scorer is None
         for account in self._accounts.values():
-            account.queued = 0.0
+            account.queued, account.in_heat = 0.0, 0
             account.planned.pop(self._kind, None)
         for job in jobs:
             if own := self._account(job):
                 own.queued += self._work(job, own, sum(map(len, job.groups)))
+                own.in_heat += sum(map(len, job.groups)) * _is_on_a_part(job)
                 own.queued += job.later.trials * _size(job.later.rows)
         self._judge()
 
@@ -113,10 +117,18 @@ class Clock:
             account.queued = max(0.0, account.queued - work)
             account.spent[self._kind] += seconds
             if self.stage == "tuning" and not self._is_final:
-                scores = (each.value for each in results.values() if not each.error)
-                account.best = max([account.best, *scores])
+                self._follow_leader(account, job, results)
         if not self._said or time.monotonic() - self._judged > _STALE_SECONDS:
             self._judge()
+
+    def _follow_leader(self, account: _Account, job: Job, results: Mapping[int, Result]) -> None:
+        """After a race's heats on a part of the rows, nearly all the work is the leader's."""
+        account.in_heat -= len(results) * _is_on_a_part(job)
+        for result in results.values():
+            if not result.error and result.value > account.best:
+                account.best = result.value
+                if _is_on_a_part(job):
+                    account.leader = _Pace(result.seconds, _size(len(job.fold.train)))
 
     def seconds_left(self) -> float | None:
         """Return the time to the end of the caller's last stage, if it can be told yet."""
@@ -178,6 +190,8 @@ class Clock:
         accounts, self._judged = list(self._accounts.values()), time.monotonic()
         if not accounts or any(it.queued and not it.rate(final=self._is_final) for it in accounts):
             return
+        if not self._said and any(it.in_heat > 0 for it in accounts):
+            return
         self._leaders = self._find_leaders()
         left = self._seconds_by_stage()
         if accounts[0].case.data.settings.permutations == "auto":
@@ -228,6 +242,10 @@ class Clock:
             yield f"seeds = {_FEW_SEEDS}", shares["opening"] * (1 - _FEW_SEEDS / settings.seeds)
         if slowest.entrant.baseline and share < 1:
             yield f'leaving out "{slowest.entrant.name}"', share
+
+
+def _is_on_a_part(job: Job) -> bool:
+    return job.later.rows > 1.2 * len(job.fold.train)
 
 
 def _training_rows(case: Case) -> int:
