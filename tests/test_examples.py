@@ -107,7 +107,8 @@ def test_the_papers_plan_is_valid_and_its_model_learns():
     whole = Steps.of(plan, Path("paper"))
     assert (len(whole.datasets), len(whole.entrants)) == (18, 10)
     small = {"study": {"baselines": [], "budget": 2}, "datasets": ["wine"]}
-    assert Steps.of(Plan(plan.tables | small, plan.base), Path("small")).tune().estimate[0] > 0.9
+    tuned = Steps.of(Plan(plan.tables | small, plan.base), Path("small")).tune()
+    assert tuned.scores.validation[0] > 0.9
 
 
 def test_the_habits_add_nothing_without_a_choice_and_something_with_one():

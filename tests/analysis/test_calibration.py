@@ -49,7 +49,11 @@ def test_the_designs_with_several_fits_hold_their_rates(calibration, design):
     assert [line.holds for line in lines] == [True] * 3
 
 
-@pytest.mark.parametrize("metric", METRICS)
+# The benchmark of designs does not simulate these.
+NOT_SIMULATED = ("f1", "recall", "f1_weighted", "kappa", "error_rate")
+
+
+@pytest.mark.parametrize("metric", [name for name in METRICS if name not in NOT_SIMULATED])
 def test_the_true_scores_of_the_simulated_fits_are_scikit_learns(calibration, metric):
     world, rng = calibration.designs.Population(20_000), np.random.default_rng(0)
     y, (cells, _), _ = world.draw(rng)

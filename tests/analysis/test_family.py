@@ -7,10 +7,9 @@ import pytest
 from scipy import stats as scipy
 from statsmodels.stats.multitest import multipletests
 
-from protocol import InputError
+from protocol import InputError, compare
 from protocol.analysis import Cell, Pair, analyse, plan_pairs, replication
 from protocol.core._options import Options
-from protocol.errors import refuse
 from tests.analysis.cells import cell, codes, compared, counted, noisy, tables
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -141,4 +140,4 @@ def test_every_problem_of_a_plan_is_listed():
     with pytest.raises(InputError, match=r"(?s)4 problems.*itself.*unknown model.*twice.*pairs of"):
         plan_pairs(["a", "b"], [["a", "a"], ["a", "x"], ["a", "b"], ["b", "a"], "ab"], None)
     with pytest.raises(InputError, match=r'(?s)3 problems.*"roc_auc".*alpha.*margin'):
-        refuse(Options.read({"metric": "roc-auc", "alpha": 5, "margin": -1})[1])
+        compare({"y_true": [0, 1], "a": [0, 1]}, metric="roc-auc", alpha=5, margin=-1)

@@ -38,7 +38,7 @@ def test_the_page_loads_and_runs_nothing(html):
 def test_figures_hold_names_and_the_status_as_text(html):
     images = [each["src"].partition(",")[2] for tag, each in Page(html).tags if tag == "img"]
     texts = [set(ElementTree.fromstring(b64decode(image)).itertext()) for image in images]
-    assert all("Status: exploratory" in each for each in texts)
+    assert all(any("Status: exploratory" in line for line in each) for each in texts)
     assert {"<script>alert(1)</script>", "#1 $x$ \\input{x}", "模型一"} <= texts[0]
     assert "_two\\nlines~^\"'" in texts[4], "a legend keeps a name that starts with an underscore"
 

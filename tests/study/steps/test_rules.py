@@ -152,8 +152,8 @@ def test_a_revision_refits_only_what_is_new_and_keeps_old_comparisons_confirmato
     revised.reopen("asked for more")
     fits()
     results = revised.run()
-    # On the new dataset alone: search, forecast with 2 seeds and final fits, then 2 shuffles.
-    assert fits() == (2 * 3 + 2 * 3 + 2 + 2) + 2 * (2 * 3 + 1)
+    # On the new dataset alone: search, the forecast's second seed and final fits, then 2 shuffles.
+    assert fits() == (2 * 3 + 3 + 2 + 2) + 2 * (2 * 3 + 1)
     table = results.comparisons.set_index(["dataset", "versus"])
     assert table.status.to_dict() == {
         ("toy", "bayes"): "confirmatory",
@@ -223,7 +223,7 @@ def test_a_passphrase_cannot_seem_to_protect_a_study_that_has_none(tmp_path):
 def test_a_crash_during_opening_resumes_the_same_opening(tmp_path, monkeypatch):
     expected = study_of(tmp_path / "calm", MODELS).run()
 
-    def crash(*arguments):
+    def crash(*arguments, **keys):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
