@@ -1,6 +1,6 @@
 """The version of the package, and of what it stores."""
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 
 FORMAT_VERSION = 1
 

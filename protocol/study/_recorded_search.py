@@ -11,7 +11,7 @@ import sklearn
 from protocol._version import __version__
 from protocol.core._rows import Index
 from protocol.sealing import Sealed, digest
-from protocol.sealing._events import SearchOwner, Tuned
+from protocol.sealing._events import Freeze, SearchOwner, Tuned
 from protocol.search import ONLY, OWN_LABELS, Search, Trial, Workers, final_step, run_searches
 from protocol.study._classifier import SealedClassifier
 from protocol.study.identity._identity import recognise
@@ -69,7 +69,10 @@ class RecordedSearch:
         folds = _digest_of(sealed.folds[0].pairs() if is_part else search.folds)
         record = identity.record | {"space": None}
         definition = digest([record, folds, search.stream, *self.transformed])
-        key = digest([definition, identity.loaded, sklearn.__version__, __version__])[:32]
+        # A frozen split keeps its trials, so that a later release replays it without a fit.
+        made_by = (entry.versions["protocol"] for entry in sealed.folder.ledger.find(Freeze))
+        release = next(made_by, __version__)
+        key = digest([definition, identity.loaded, sklearn.__version__, release])[:32]
         if "pos_label" in repr(search.scorer) and not callable(scoring):
             key = digest([key, "last class"])[:32]  # stored trials may be for another class
         scored = {name: it for name, it in search.given.score.items() if name != OWN_LABELS}
