@@ -4,7 +4,7 @@
 
 demo   the plan of `protocol demo`
 paper  `examples/paper.toml` (about seven minutes with the preset `efficient`)
-large  all baselines on 100,000 x 50 numbers, with one seed (about ten minutes)
+large  all baselines on 100,000 x 50 numbers, with one seed (about a quarter of an hour)
 
 Each runs with one job. The study's clocks are set to read CPU time, so that other work on the
 machine does not count. The exit status is 1 if the first estimate is off by a factor over 2.
