@@ -40,7 +40,6 @@ FAULTS = {
     "long header": ("w," + LONG, "line 1: 4 fields"),
     "after a field of two lines": ('x,y\n"a\nb",p\nc,q\nd,p\ne\n', "line 6: 1 field"),
     "cut in a row": (LONG[:-10], "line 1000: 2 fields.*cut off"),
-    "cut in a label": (LONG[:-3], 'line 1000: .*"seto".*cut off'),
     "cut in quotes": (LONG + '1,2,"set', "line 1001: a quote"),
     "stray quote": (LONG.replace("\n5,2.5,", '\n5,2.5,"'), "line 7: a quote"),
     "cut gzip": (gzip.compress(LONG.encode())[:-500], r"line \d+: .*cut off"),

@@ -146,6 +146,12 @@ def tar():
     return stream.getvalue()
 
 
+def outside():
+    matrix = sparse.csc_array(X)
+    matrix.indices[-1] = 10**9
+    return matrix
+
+
 SERIES = "".join(f"{k}.0,{3 * k}.0:{k % 2}\n" for k in range(20))
 REFUSED = {
     "objects.npz": (saved(np.savez, X=X, y=np.array([Trap()] * 5)), "pickle"),
@@ -165,6 +171,17 @@ REFUSED = {
     "toy.txt": ("@univariate true\n@data\n" + SERIES, "other than ARFF"),
     "toy.mm": ("%%MatrixMarket matrix coordinate\n2 2 2\n1 1 1\n2 2 0\n", "Matrix Market"),
     "toy.train": ("__label__a one two\n__label__b two one\n" * 9, "fastText"),
+    "fields.txt": ("1 0:3:1 1:7:1\n0 0:2:1 1:5:1\n" * 9, "name:value"),
+    "counted.txt": ("18 3 2\n" + "1 0:3 2:1\n0 1:2 2:5\n" * 9, "name:value"),
+    "arrays.txt": ("[1, 2, 0]\n[2, 1, 1]\n" * 9, "JSON"),
+    "cloud.txt": ("ply\nformat ascii 1.0\nend_header\n" + "1 2 0\n2 1 1\n" * 9, "point cloud"),
+    "words.conll": ("1\tcat\tN\n2\tsat\tV\n" * 9, "CoNLL"),
+    "type.mat": (
+        saved(savemat, {"X": X * 1.0, "y": Y}).replace(b"X\0\0\0\x09", b"X\0\0\0\x0e"),
+        "damaged",
+    ),
+    "index.mat": (saved(savemat, {"X": outside(), "y": Y}), "damaged"),
+    "text.npz": (saved(np.savez, X=X, y=np.full(5, 0x110000, "u4").view("U1")), "damaged"),
     "table.txt": ("\\begin{tabular}{ll}\nx & y \\\\\n1 & a \\\\\n", "LaTeX"),
 }
 

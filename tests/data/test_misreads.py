@@ -66,7 +66,7 @@ def test_a_formula_without_a_saved_value_is_named(read):
     [
         (["norm"] * 50 + ["normal"] * 3000 + ["norm"], False),
         (["imU", "cp"] * 200 + ["im"], True),
-        (["caterpillar", "dog"] * 12 + ["cat"], True),
+        (["caterpillar", "dog"] * 60 + ["cat"], True),
     ],
 )
 def test_a_last_label_may_be_the_start_of_another(read, labels, noted):

@@ -3,6 +3,8 @@
 import io
 import math
 import re
+import subprocess
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ import pandas as pd
 from protocol.core._notes import Note
 from protocol.data.columns._dialect import Dialect
 from protocol.data.columns._frames import as_column, as_features, frame_table, is_sparse, values_of
-from protocol.data.columns._limits import check_shape
+from protocol.data.columns._limits import CELLS, check_shape
 from protocol.data.columns._table import Table, listed
 from protocol.data.readers._unpack import parsing
 from protocol.errors import InputError, suggestion
@@ -21,15 +23,29 @@ Arrays = dict[str, Any]
 
 _LABELS = re.compile(r"(?i)y|gnd|truth|.*(class(es)?|targets?|labels?)")
 _PART = re.compile(r"(?i)_?(train(?:ing)?|test(?:ing)?)_?")
+# On some damaged files SciPy's reader takes the interpreter down, so another one tries first.
+_TRIAL = """
+import io, sys, scipy.io
+try:
+    scipy.io.loadmat(io.BytesIO(sys.stdin.buffer.read()))
+except Exception as error:
+    print(error)
+    sys.exit(2)
+"""
 
 
 def read_matlab(data: bytes, path: Path, dialect: Dialect) -> Table:
     from scipy.io import loadmat
 
+    trial = subprocess.run([sys.executable, "-Pc", _TRIAL], input=data, capture_output=True)
     with parsing(path, "a MATLAB file"):
+        if trial.returncode not in (0, 1):  # with 1 the trial did not get as far as the file
+            raise ValueError(trial.stdout.decode(errors="replace").strip() or "SciPy crashes on it")
         stored = loadmat(io.BytesIO(data), simplify_cells=True)
-    structs = [each for each in stored.values() if isinstance(each, dict)]
-    return _with_test_set(stored | (structs[0] if len(structs) == 1 else {}), path, dialect)
+        structs = [each for each in stored.values() if isinstance(each, dict)]
+        stored |= structs[0] if len(structs) == 1 else {}
+        _check(stored)
+    return _with_test_set(stored, path, dialect)
 
 
 def read_npz(data: bytes, path: Path, dialect: Dialect) -> Table:
@@ -43,12 +59,25 @@ def read_npz(data: bytes, path: Path, dialect: Dialect) -> Table:
                 f"{path} holds Python objects as a pickle, which could run code and is never "
                 "read. Save the arrays as numbers or as text, as with y.astype(str)."
             ) from error
+        _check(arrays)
     if {"indices", "indptr"} <= set(arrays):
         raise InputError(
             f"{path} is a sparse matrix of SciPy, without labels. Load it, and give it to "
             "protocol.Dataset(X, y)."
         )
     return _with_test_set(arrays, path, dialect)
+
+
+def _check(stored: Arrays) -> None:
+    """Raise for the damage that the libraries load without a look, and stumble over later."""
+    for each in stored.values():
+        if is_sparse(each):
+            CELLS.check(max(each.shape), "A sparse matrix")
+            (matrix := each.tocsc()).check_format(full_check=True)
+            if (np.diff(matrix.indptr) < 0).any():  # which that skips if the last one is 0
+                raise ValueError("the columns of a sparse matrix overlap")
+        elif isinstance(each, np.ndarray) and each.dtype.kind == "U":
+            each.astype(each.dtype.newbyteorder("<")).tobytes().decode("utf-32-le")
 
 
 def _with_test_set(stored: Arrays, path: Path, dialect: Dialect) -> Table:

@@ -36,7 +36,6 @@ from protocol.data.readers.grid._body import grid_table, rows_like
 from protocol.data.readers.grid._fields import Row, Syntax, records
 from protocol.data.readers.grid._layout import Layout, find_layout
 from protocol.data.readers.grid._separator import find_syntax, sample
-from protocol.errors import InputError
 
 _SEP_LINE = re.compile(rb'"?sep=(.)"?[,;\t ]*(?=\n)', re.IGNORECASE)
 _FENCE = re.compile(rb"```\w*(?=\n)")
@@ -64,7 +63,7 @@ def read_delimited(data: bytes, path: Path, dialect: Dialect) -> Table:
         columns = _read_any(data, syntax, layout, plain - ids, path)
     columns = [_cast_ids(each) if i in ids else each for i, each in enumerate(columns)]
     if not data.endswith(b"\n"):
-        _check_last_value(columns[-1], data, path, layout.notes)
+        _check_last_value(columns[-1], data, layout.notes)
     return replace(grid_table(path, layout, columns), separator=syntax.separator)
 
 
@@ -187,7 +186,7 @@ def _cast_ids(text: Values) -> Values:
     return numbers[codes]
 
 
-def _check_last_value(column: Values, data: bytes, path: Path, notes: list[Note]) -> None:
+def _check_last_value(column: Values, data: bytes, notes: list[Note]) -> None:
     """Mind a last value that occurs nowhere else, and is the start of a frequent one."""
     if not is_text(column) or len(column) < 20:
         return
@@ -195,17 +194,9 @@ def _check_last_value(column: Values, data: bytes, path: Path, notes: list[Note]
     others = Counter(cell.strip() for cell in column[:-1][-2000:].to_pylist())
     if not last or is_number(last) or min(others.values()) < 3:
         return
-    longer = [each for each in others if each.startswith(last)]
-    if not longer or among(tidy(column), [last]).sum() > 1:
+    if not any(each.startswith(last) for each in others) or among(tidy(column), [last]).sum() > 1:
         return
     line = data.count(b"\n") + 1
-    # A rare class is often named like a common one, as "im" and "imU", but seldom by half a word.
-    in_a_word = all(re.fullmatch("[a-z]{2}", each[len(last) - 1 :][:2]) for each in longer)
-    if in_a_word and min(others.values()) >= 50:
-        raise InputError(
-            f'{path}, line {line}: the file ends with "{last}", which seems to be "{longer[0]}" '
-            "cut off. Copy or download it again; if the value is right, end the line."
-        )
     message = (
         f"The last value, in line {line}, occurs only there and is the start of another one. "
         "It was kept; check that the file is whole."

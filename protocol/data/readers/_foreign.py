@@ -27,11 +27,12 @@ _BINARY = [
     ("an OpenDocument or Word file", rb"(?s)PK\x03\x04.{26}mimetype", ".ods .odt .docx"),
 ]
 _COMMENTS = rb"(?:\s++|[#%].*+)*+"
+_PAIR = rb"(?!\d\d?:\d\d\b)\w++[:=][-+\w.:]++"  # but no time of day
 _TEXT = [
-    ("a web page or XML", rb"\s*<(!doctype|html|\?xml|table)", ""),
+    ("a web page or XML", rb"\s*<(!doctype|html|\?xml|table|dataset)", ".xml .xrff .html"),
     ("a Git LFS pointer", rb"version https://git-lfs", ""),
-    ("JSON", rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\s*\[\s*\[', ""),
-    ("a time series file of aeon or sktime", _COMMENTS + rb"@problemname\s", ".tsf"),
+    ("JSON", rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\s*\[\s*\[|(\[.*,.*\]\n){3}', ""),
+    ("a time series file of aeon or sktime", _COMMENTS + rb"@problemname\s", ".ts .tsf"),
     ("a format with @ lines other than ARFF", _COMMENTS + rb"(@.*\n\s*)+@data\s*\n", ""),
     ("a Matrix Market file", rb"%%MatrixMarket", ".mtx"),
     ("an Octave text file (save it with -v7)", rb"# Created by Octave.*\n# name:", ""),
@@ -40,6 +41,19 @@ _TEXT = [
     ("fastText's format", rb"__label__\S+ ", ""),
     ("Vowpal Wabbit's format", rb"([-+\d.]+ [^|,;\t\n]*\|\w* [^|\n]*\w:[-\d.].*\n){2}", ".vw"),
     ("a sequence file", rb">.*\n[A-Z]{20}|##fileformat=VCF", ".fasta .fastq .vcf"),
+    ("a genome annotation", rb"##gff-version|@HD\tVN:", ".gff .gff3 .gtf .bed .sam"),
+    ("a GCT or SOFT file of gene expression", rb"#1\.[23]\s*\n\d+\t\d|!Series_", ".gct .soft"),
+    ("a CoNLL file", rb"-DOCSTART-|# (sent_id|newdoc)", ".conll .conllu"),
+    ("a mesh or a point cloud", rb"ply\nformat |# \.PCD v", ".ply .pcd .obj .stl .off"),
+    ("a raster or an image", rb"ncols +\d+\s+nrows |P[123]\n(#.*\n)*\d+ \d+\n", ".pgm .ppm"),
+    ("a graph", rb"\*Vertices +\d|@prefix ", ".gml .graphml .dot .nt .ttl"),
+    ("a DIF or SYLK spreadsheet", rb"TABLE\n0,1\n|ID;P.*\n[BCFOP];", ".dif .slk"),
+    ("a program or its settings", rb"(?!)", ".py .r .m .pl .js .sh .ini .cfg"),
+    (
+        "a format of name:value or name=value pairs other than LIBSVM's",
+        rb"(.*\n)?(([-+\w.]+[ \t]+)?(%b[ \t]+)+%b *\n){3}" % (_PAIR, _PAIR),
+        ".ffm",
+    ),
     ("an SQL dump", rb"(\s++|--.*+)*+(create table|insert into|drop table) ", ".sql"),
     ("YAML or TOML", rb"(---\n|%YAML)[\w ]+:", ".yaml .yml .toml"),
     ("the description of a C4.5 dataset (name its .data file)", rb"(?!)", ".names"),
