@@ -36,9 +36,13 @@ def file(text, name="table.csv"):
 
 
 def table(head, line, tail=""):
-    """Fill in k, a and b for each of five lines; A and B are in percent, e and f are errors."""
+    """Fill in k, a and b for each of five lines; A and B are in percent, e and f are errors.
+
+    m is the mean of a and b, and d their difference.
+    """
     values = (
         {"k": k, "a": a, "b": b, "A": round(100 * a), "B": round(100 * b), "e": 1 - a, "f": 1 - b}
+        | {"m": (a + b) / 2, "d": a - b}
         for k, (a, b) in enumerate(zip(A.tolist(), B.tolist(), strict=True), 1)
     )
     return f"{head}\n" + "".join(line.format(**each) + "\n" for each in values) + tail
@@ -76,6 +80,18 @@ DATASETS = {
     "ranks and wins": table(*PLAIN, "Average_Rank,1,2\nPCE,.1,.2\nW/T/L,-,5/0/0\n"),
     "an unnamed mean": table(*PLAIN, ",0.844,0.814\n"),
     "a mean in another language": table(*PLAIN, "Keskiarvo,0.844,0.814\n"),
+    "other closing rows": table(*PLAIN, "Geo. mean,.8,.7\nTime (s),.5,.9\nAll datasets,.9,.8\n"),
+    "a standard error": table(*PLAIN, "SE,.01,.02\n"),
+    "small print": table(PLAIN[0], r"d{k},\cellcolor{{red!9}}${A}_{{1}}$,{B}<sup>12</sup> v"),
+    "a mean that names its metric": table("dataset,a,b,Avg. acc", "d{k},{a},{b},{m}"),
+    "a difference": table("dataset,a,b,a-b", "d{k},{a},{b},{d}"),
+    "columns about a model": table("dataset,a,a_train,b,time_b", "d{k},{a},.99,{b},.9"),
+    "a spread after each": table("dataset,a,ad,b,bd", "d{k},{a},.01,{b},.02"),
+    "a loss beside each": table("dataset,a_acc,a_loss,a_f1,b_acc,b_f1", "d{k},{a},.6,.5,{b},.5"),
+    "numbered lines": table("Experiment,dataset,a,b", "{k},d{k},{A},{B}"),
+    "an id for each run": table(
+        "run_id,data_name,flow_name,function,value", "1{k},d{k},a,acc,{a}\n2{k},d{k},b,acc,{b}"
+    ),
     "sizes and statistics": table(
         "No.,dataset,Classes,a,a_std,b,Best,Diff,a time", "{k},d{k},2,{a},.01,{b},{a},.02,0.9"
     ),
@@ -92,6 +108,14 @@ FOLDS = {
     "named folds": table(",a,b", "Fold {k},{a},{b}", "mean,.844,.814\nstd,.02,.01\n"),
     "a saved index": table(",a,b,fold", "{k},{a},{b},{k}"),
     "columns": f"Model,Fold 1,Fold 2,Fold 3,Fold 4,Fold 5,SD\na,{across(A)},.1\nb,{across(B)},.1\n",
+    "folds in other words": table(",a,b", "cv_fold_{k},{a},{b}"),
+    "folds with their repeat": table(",a,b", "Fold{k}.Rep1,{a},{b}"),
+    "columns that name their metric": (
+        f"model,{across(f'fold_{k}_acc' for k in range(5))}\na,{across(A)}\nb,{across(B)}\n"
+    ),
+    "a tracker's export": table(
+        "Name,params.model,params.fold,metrics.acc", "x{k},a,{k},{a}\ny{k},b,{k},{b}"
+    ),
     "numbered columns": f",0,1,2,3,4\na,{across(A)}\nb,{across(B)}\n",
     "a seed for each run": table("framework,fold,seed,acc", "a,{k},1{k},{a}\nb,{k},2{k},{b}"),
     "caret": table("Resample,a~Accuracy,a~Kappa,b~Accuracy,b~Kappa", "Fold{k},{a},.5,{b},.4"),
@@ -155,12 +179,31 @@ def test_notes_say_how_a_table_was_read():
 
 
 @pytest.mark.parametrize(
-    "models", [["InceptionTime", "Time-CNN"], ["max", "mean"], ["CE", "Focal"], ["k3", "k5"]]
+    "models",
+    [
+        ["InceptionTime", "Time-CNN"],
+        ["max", "mean"],
+        ["CE", "Focal"],
+        ["k3", "k5"],
+        ["CNN", "Time-CNN"],
+        ["ResNet-SE", "VGG-SE"],
+        ["plain", "weighted"],
+    ],
 )
 def test_a_model_may_be_called_like_a_measure(models):
     frame = pd.DataFrame({"dataset": list("vwxyz")} | dict(zip(models, (A, B), strict=True)))
     for form in (frame, frame.melt("dataset", var_name="model", value_name="score")):
         assert compare(form).scores.model.unique().tolist() == models
+
+
+def test_the_corner_may_name_the_metric():
+    (found,) = compare(file(table("Error rate,a,b", "d{k},{e},{f}"))).comparisons.itertuples()
+    assert (found.metric, found.wins, found.p) == ("error_rate", 5, pytest.approx(BY_DATASET))
+
+
+def test_a_table_that_may_stand_turned_says_which_are_its_models():
+    results = compare(file("dataset,x,y,z\na,.8,.7,.6\nb,.7,.6,.5\n"))
+    assert '"x", "y" and 1 more as models' in said(results, "columns-read")
 
 
 def test_a_dataset_may_be_called_like_a_summary():
@@ -176,7 +219,13 @@ UNSETTLED = {
     "--column model=method": (table("fold,method,system,acc", "{k},a,x,{a}\n{k},b,x,{b}"), BY_FOLD),
     "--column score=quality": (table("task,model,quality", "d{k},a,{a}\nd{k},b,{b}"), BY_DATASET),
     "--column score=yield": (table("fold,model,yield,care", "{k},a,{a},.5\n{k},b,{b},.6"), BY_FOLD),
-    "--drop elapsed": (table("dataset,a,b,elapsed", "d{k},{a},{b},1{k}.5"), BY_DATASET),
+    "--column model=name": (f"name,v,w,x,y,z\na,{across(A)}\nb,{across(B)}\n", BY_DATASET),
+    "--column model=dataset": (
+        f"dataset,iris,wine,x,y,z\nsvm,{across(A)}\nknn,{across(B)}\n",
+        BY_DATASET,
+    ),
+    "--metric error_rate": (table("Test errors\ndataset,a,b", "d{k},{e},{f}"), BY_DATASET),
+    "--drop effort": (table("dataset,a,b,effort", "d{k},{a},{b},1{k}.5"), BY_DATASET),
     "--drop kind": (table("dataset,kind,a,b", "d{k},2D,{a},{b}"), BY_DATASET),
     "--test-size 0.2": (table("run,a,b", "{k},{a},{b}"), BY_FOLD),
 }
@@ -200,6 +249,9 @@ def test_a_refusal_prints_the_option_that_settles_it(option):
         (table(PLAIN[0], "d{k},{A},1{B}"), "t.csv", 'column "b" has 180.*between 0 and 100'),
         (table("dataset,a,b,c", "d{k},{A},{B},{a}"), "t.csv", '"c" are at most 1'),
         (table("dataset,a,b,c", "d{k},2,3,1.5"), "t.csv", "like ranks"),
+        (table("dataset,a_loss,b_loss", PLAIN[1]), "t.csv", "less is better"),
+        (table(PLAIN[0], "d{k},{A},{b}"), "t.csv", 'column "a" has 83'),
+        (table(PLAIN[0], "d{k},{A},{B}", "d6,.85,80\n"), "t.csv", "0.85 among scores in percent"),
         (table(*PLAIN), "ucr_runtime.csv", "less is better"),
         (table(*PLAIN), "error_analysis.csv", "less is better"),
         (table(*PLAIN, "d6,good,.7\n"), "t.csv", 'in "a" is "good"'),
@@ -292,6 +344,11 @@ PREDICTIONS = {
     "the index as the row": LONG.set_index("row").rename_axis(None),
     "ids that are one number": LONG.assign(row=[f"1.{k + 1}" for k in LONG.row]),
     "columns beside the models": WIDE.assign(a_correct=WIDE.a == Y, b_prob=WIDE.b * 0.8 + 0.1),
+    "features": WIDE.assign(sex=ROWS % 2, is_new=ROWS % 3 == 0, time=ROWS / 999, target=Y),
+    "a closing row": pd.concat([WIDE, pd.DataFrame([{"y_true": "Accuracy", "a": 0.9, "b": 0.7}])]),
+    "probabilities by model and class": pd.DataFrame(
+        {"y_true": Y, "a_0": 0.9 - WIDE.a * 0.8, "a_1": 0.1 + WIDE.a * 0.8}
+    ).assign(b_prob_0=0.9 - WIDE.b * 0.8),
     "one repeat": LONG.assign(repeat=0),
 }
 
@@ -300,6 +357,20 @@ PREDICTIONS = {
 def test_every_shape_of_the_same_predictions_gives_the_same_p(shape):
     (found,) = compare(file(PREDICTIONS[shape].to_csv())).comparisons.itertuples()
     assert (found.model, found.wins, found.losses, found.p) == ("a", 15, 3, pytest.approx(P))
+
+
+def test_a_column_that_tells_nothing_of_the_labels_is_left_out_or_named():
+    frame = WIDE.assign(smoker=np.random.default_rng(0).permutation(Y))
+    assert '"smoker" as a model, though' in said(compare(frame), "columns-read")
+    named = compare(frame.rename(columns={"y_true": "actual_ill", "a": "pred_a", "b": "pred_b"}))
+    assert named.comparisons.p.tolist() == [pytest.approx(P)]
+    assert "smoker" in said(named, "unused-columns")
+
+
+def test_probabilities_may_be_named_for_their_models():
+    frame = {"y_true": Y, "proba_a": PROBABILITY, "proba_b": PROBABILITY / 2}
+    expected = [sk.log_loss(Y, PROBABILITY), sk.log_loss(Y, PROBABILITY / 2)]
+    assert compare(frame, metric="log_loss").scores.estimate.tolist() == pytest.approx(expected)
 
 
 def test_files_of_predictions_are_paired_by_id_or_by_equal_labels():

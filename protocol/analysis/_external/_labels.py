@@ -47,8 +47,8 @@ def matched(values: NDArray[Any], classes: list[Any], owner: str) -> tuple[NDArr
             return label_array(labels)[codes], unknown
     raise InputError(
         f"{owner} holds {some(suspect)}, but the true labels are {some(classes)}. Write both in "
-        'the same way; if that column holds no model\'s predictions, remove it, or name it "row" '
-        'or "group".'
+        "the same way; if that column holds no model's predictions, remove it with --drop, or "
+        'name it "row" or "group".'
     )
 
 

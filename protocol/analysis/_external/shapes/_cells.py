@@ -7,11 +7,14 @@ import pandas as pd
 
 from protocol.analysis._external._columns import as_names
 from protocol.analysis._external.shapes import _names as names
-from protocol.analysis._external.shapes._table import ResultTable, holds_lists, some
-from protocol.core._notes import Note
+from protocol.analysis._external.shapes._table import ResultTable, holds_lists
 
 _NUMBER = r"[-+]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
-_EMPHASIS = re.compile(r"\\(text|math)\w+|\\(bf|bm|underline|emph)\b|</?\w+>|[*_${}†‡•◦]|\\(?=%)")
+_SMALL_PRINT = re.compile(r"[_^]\{[^{}]*\}|<su[bp]>.*?</su[bp]>")
+_EMPHASIS = re.compile(
+    r"\\\w*color\{[^{}]*\}|\\(text|math|bf)\w*|\\(bm|underline|emph)\b|</?\w+>|[*_${}†‡•◦]|"
+    r"\\(?=%)|(?<=[\d)]) [-+=≈v↑↓]$"  # the last are marks of significance
+)
 _SPREAD = rf"(?:±|\+/?-|\\pm)\s*{_NUMBER}\s*%?|[(\[][-+±/\d\s.,;%eE–]+[)\]]"
 _SCORE = re.compile(rf"(?P<mean>{_NUMBER})\s*(?P<percent>%)?\s*(?P<spread>(?:(?:{_SPREAD})\s*)*)")
 _NO_SCORE = re.compile(
@@ -38,11 +41,12 @@ def is_numeric(column: pd.Series) -> bool:
 
 
 def _read_cell(cell: str) -> tuple[float, bool, bool]:
-    text = _EMPHASIS.sub("", cell).replace("\N{MINUS SIGN}", "-").strip()
+    text, small_print = _SMALL_PRINT.subn("", cell)
+    text = _EMPHASIS.sub("", text).replace("\N{MINUS SIGN}", "-").strip()
     if not (found := _SCORE.fullmatch(text)):
         return np.nan, False, not _NO_SCORE.fullmatch(text)
     score = float(found["mean"].replace(",", ".")) / (100 if found["percent"] else 1)
-    return score, bool(found["spread"]), bool(np.isinf(score))
+    return score, bool(found["spread"] or small_print), bool(np.isinf(score))
 
 
 def drop_summaries(table: ResultTable, keys: list[str]) -> None:
@@ -65,9 +69,7 @@ def drop_summaries(table: ResultTable, keys: list[str]) -> None:
         found |= closing
     if found.any():
         shown = pd.concat(labels, axis=1)[found].fillna("").agg(" ".join, axis=1).str.strip()
-        message = f"These rows sum up the others, and were left out: {some(shown.unique())}."
-        table.notes.append(Note("summary-rows", message))
-        table.frame = frame[~found]
+        table.leave_out_summaries(found, shown.unique())
 
 
 def _closing(cells: pd.DataFrame, found: np.ndarray, label: pd.Series) -> np.ndarray:
@@ -78,7 +80,10 @@ def _closing(cells: pd.DataFrame, found: np.ndarray, label: pd.Series) -> np.nda
         name = label.iloc[start]
         named_like_others = isinstance(name, str) and name[-1:].isdigit()
         above = scores[:start][~found[:start]]
-        if found[start] or (not named_like_others and _is_mean(scores[start], above, name)):
+        is_mean = not named_like_others and _is_mean(scores[start], above, name)
+        # "SE" and "Var" may be datasets, unless their values are far below all others.
+        is_spread = names.is_spread(str(name)) and (2 * scores[start] < above).all()
+        if found[start] or is_mean or is_spread:
             # After the subtotal of a first block come several datasets, and another subtotal.
             if rows - start > start or (found[-1] and (~found[start + 1 :]).sum() > 2):
                 continue

@@ -60,7 +60,8 @@ _METRIC_WORDS = {
     "specificity": "specificity spec tnr",
     "precision": "precision prec ppv",
     "average_precision": "averageprecision ap auprc aupr prauc aucpr",
-    ERROR: "error errors err errorrate errorrates mmce ce misclassification misclassificationrate",
+    ERROR: "error errors err errorrate errorrates mmce ce misclassification misclassificationrate "
+    "top1err top1error zerooneloss percentincorrect",
     "kappa": "kappa cohenkappa cohenskappa kappastatistic",
     "f1_weighted": "f1weighted weightedf1",
     SCORE: "score scores value result performance",
@@ -86,26 +87,48 @@ _QUALIFIERS = _each(
 )
 
 _SPREAD = _each("std sd stdev stddev dev deviation standard var variance se sem stderr ci")
-_COST = _each("time times seconds secs sec ms minutes duration runtime memory mem rank ranks")
+_COST = _each(
+    "time times seconds secs sec ms minutes hours duration runtime walltime elapsed latency memory "
+    "mem rank ranks"
+)
 _LOSSES = _COST | _SPREAD | _each("loss rmse mse mae regret fpr fnr ece")
 _ALSO_NAMES = _each("dev se sem ci var")  # of datasets, unless a word such as "std" is beside
 _STATISTICS = _SPREAD - _ALSO_NAMES | _each(
     "avg ave av average averages mean means median total totals sum overall min max minimum "
     "maximum best worst count win wins won ties losses rank ranks ranking ranked pvalue wilcoxon "
-    "friedman mpce summary wtl wdl mittelwert durchschnitt moyenne media média promedio 平均"
+    "friedman mpce summary wtl wdl pval diff difference improvement δ σ μ "
+    "mittelwert durchschnitt moyenne media média promedio среднее 平均"
 )
 _FILLERS = _ALSO_NAMES | _each(
     "of no num number n the per all and vs times arithmetic geometric tie loss draw"
 )
+# A row that sums up the others has one of the first words, and none but the second beside it.
+_SUMMARIES = _STATISTICS | _COST - _each("ms mem sec")
+_SUMMARIES |= _each("geomean gmean iqm iqr range better worse ttest sig significance params")
+_BESIDE_SUMMARIES = (
+    _FILLERS
+    | _QUALIFIERS
+    | _each(
+        "datasets data sets folds geo harmonic macro micro weighted across over rate train "
+        "training inference s ms sec m"
+    )
+)
 _SIZES = _each(
     "size length classes features attributes instances samples examples rows columns dim params "
-    "parameters epochs train training fit predict inference s id diff difference delta gain p "
-    "imbalance ratio ir timestamp date"
+    "parameters epochs train training fit predict inference s id delta gain gap p imbalance "
+    "ratio ir timestamp date year cpu gpu wall clock flops missing threshold support"
+)
+_OTHER_ROWS = _each("train training val valid validation dev")
+# What is saved beside predictions: the usual features of 0 and 1, and facts about a row.
+_NO_ANSWERS = re.compile(
+    r"(is|has|sex|gender) .*|sex|gender|male|female|(sample )?weight|agree|"
+    r"(.* )?(flag|ok|wrong|misclassified)"
 )
 _MODELS = re.compile(
     r"\b(sv[mc]|knn|\dnn|k nn|rf|lr|dt|nb|gnb|mlp|ann|lda|qda|gbm|gbdt|xgb|lgbm|cart|j48|c4 5)\b|"
     r"forest|boost|bayes|logistic|regression|neighbo|tree|perceptron|lightgbm|bagging|classifier|"
     r"\b(fcn|gru|vit|t5|gcn|gat|ours|proposed|baseline|ridge|model|method|alg|clf)\d*\b|cnn|rnn|"
+    r"\b(majority|dummy|random|chance|constant|ensemble)\b|"
     r"lstm|bert|gpt|llama|vgg|rocket|former|inception|(res|dense|mobile|efficient|alex|le|tab) ?net"
 )
 _DATASETS = re.compile(
@@ -115,6 +138,10 @@ _DATASETS = re.compile(
 )
 _NUMBERED = re.compile(
     r"(?:(fold|split|resample|cv|k|f)|(seed|r|run|trial|iter|iteration|itr)|(rep|repeat))? ?(\d+)"
+)
+# As in "cv_fold_3", "3rd fold", "Fold 3/5" and caret's "Fold3.Rep2".
+_FOLD = re.compile(
+    r"(?:cv |outer |test )?(?:fold ?(\d+)(?: (?:of |rep ?)?\d+)?|(\d+)(?:st|nd|rd|th) fold)"
 )
 
 
@@ -126,7 +153,7 @@ def words(name: object) -> list[str]:
 
 
 def is_heading(name: str, known: frozenset[str]) -> bool:
-    key = "".join(words(name))
+    key = "".join(words(re.sub(r"^(params|config|tags)[./]", "", name)))  # as trackers export them
     return any(key.endswith(end) and key.removesuffix(end) in known for end in _ENDINGS)
 
 
@@ -184,13 +211,14 @@ def is_loss(name: object) -> bool:
 
 
 def says_loss(file_name: str) -> bool:
-    """Tell whether a file is named for what is no score, as "ucr_runtime" is."""
+    """Tell whether a file or a column is named for what is no score, as "ucr_runtime" is."""
     last = re.split(r"[\W_]+", file_name)[-1].lower()
     return is_loss(file_name) and last in _LOSSES - _ALSO_NAMES - {"ms", "mem"}
 
 
 def is_spread(name: str) -> bool:
-    return not _SPREAD.isdisjoint(words(name)[-1:] + words(name)[:1])
+    found = [word.rstrip("0123456789") for word in words(name) if not word.isdigit()]  # ci95
+    return not _SPREAD.isdisjoint(found[-1:] + found[:1])
 
 
 def is_cost(name: str) -> bool:
@@ -198,9 +226,27 @@ def is_cost(name: str) -> bool:
     found = words(name)
     if {"train", "training"} & set(found) and not _METRICS.keys().isdisjoint(found):
         return True
-    last = re.findall(r"[^\W_]+", re.sub(r"\(m?s\)$", " sec", name.lower()))[-1:]
+    last = re.findall(r"[^\W_]+", re.sub(r"[(\[](m?s|h|min)[)\]]$", " sec", name.lower()))[-1:]
     # Time-CNN and InceptionTime are models.
     return not _COST.isdisjoint(last) or (_is_generic(found) and not _COST.isdisjoint(found))
+
+
+def is_no_score(ending: str) -> bool:
+    """Tell whether words beside a model's name, such as "time (s)", rule out its test score."""
+    found = words(ending)
+    known = _COST | _SPREAD - {"dev"} | _each("train training lower upper")
+    return not known.isdisjoint(found) and _is_generic(list({*found} - known - {"low", "high"}))
+
+
+def is_of_other_rows(name: str, headings: list[str]) -> bool:
+    """Tell whether a heading, such as "svm_val", has a twin for the test rows."""
+    found = words(name)
+    twin = ["test" if word in _OTHER_ROWS else word for word in found]
+    return twin != found and twin in map(words, headings)
+
+
+def is_no_answer(name: str) -> bool:
+    return _NO_ANSWERS.fullmatch(" ".join(words(name))) is not None
 
 
 def may_be_no_model(name: str) -> bool:
@@ -216,11 +262,13 @@ def _is_generic(found: list[str]) -> bool:
 def is_summary(name: object) -> bool:
     """Tell whether a row's name, such as "Avg. rank" or "W/T/L", says that it sums up others."""
     found = words(name)
-    if "".join(found) in _STATISTICS or re.fullmatch(r"\d\d%", str(name)):
+    if "".join(found) in _SUMMARIES or found[:1] in (["avg"], ["average"]):
         return True
-    rest = [word for word in found if word not in _STATISTICS]
-    known = _FILLERS | _QUALIFIERS | {"datasets", "folds"}
-    return len(rest) < len(found) and all(w in known or w in _METRICS or w.isdigit() for w in rest)
+    if re.fullmatch(r"\d\d%|[Aa]ll( [Dd]ata ?sets| folds)?|Top-1", str(name)):  # ALL is a dataset
+        return True
+    rest = [word for word in found if word not in _SUMMARIES]
+    known = _BESIDE_SUMMARIES | _METRICS.keys()
+    return len(rest) < len(found) and all(w in known or w.isdigit() for w in rest)
 
 
 def is_tally(name: object) -> bool:
@@ -229,8 +277,11 @@ def is_tally(name: object) -> bool:
 
 
 def names_a_model(name: str) -> bool:
-    found = words(name)
-    return bool(_MODELS.search(" ".join(found))) or any(each.startswith("pred") for each in found)
+    return bool(_MODELS.search(" ".join(words(name)))) or says_predicted(name)
+
+
+def says_predicted(name: str) -> bool:
+    return any(each.startswith("pred") for each in words(name))
 
 
 def stand_turned(datasets: list[str], models: list[str]) -> bool:
@@ -250,9 +301,11 @@ def is_metric(name: object, short: bool = False) -> bool:
 
 def numbered(name: object) -> tuple[str, int] | None:
     """Return the role and the number of a name such as "Fold 3"; no role for a bare number."""
-    found = _NUMBERED.fullmatch(" ".join(words(name)))
+    spelled = " ".join(words(name))
+    if fold := _FOLD.fullmatch(spelled):
+        spelled = f"fold {fold[1] or fold[2]}"
+    found = _NUMBERED.fullmatch(spelled)
     if not found or len(found[4]) > 18 or metric_named(name):
         return None
-    return ("fold" if found[1] else "seed" if found[2] else "repeat" if found[3] else ""), int(
-        found[4]
-    )
+    role = "fold" if found[1] else "seed" if found[2] else "repeat" if found[3] else ""
+    return role, int(found[4])

@@ -1,13 +1,19 @@
 """Bring a table of predictions to the long form: one model and one row on each line."""
 
 import re
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from protocol.analysis._external.shapes import _names as names
-from protocol.analysis._external.shapes._roles import shares_labels
+from protocol.analysis._external.shapes._probabilities import (
+    by_model_and_class,
+    classes_of,
+    could_be_probability,
+    name_lone_probability,
+    name_probabilities,
+)
+from protocol.analysis._external.shapes._roles import shares_labels, spelled_labels
 from protocol.analysis._external.shapes._table import (
     KNOWN,
     WEIGHTS,
@@ -23,7 +29,6 @@ from protocol.core._rows import WEIGHT
 
 KEYS = ("dataset", "seed", "repeat", "fold", "group", "row", "y_true", WEIGHTS)
 
-_PREFIX = re.compile(r"(?i)\.?(y_)?(pred_)?(prob[a-z]*|p|pred|conf[a-z]*)?[._ :(-]*(class[._ ]*)?")
 _BESIDE = re.compile(r"prob|conf|score|correct")
 _PART = re.compile(r"y|is|label|class|pred[a-z]*|prob[a-z]*|conf|confidence|score|correct")
 _VERDICTS = frozenset({"correct", "iscorrect", "match", "hit", "error", "wrong", "iserror"})
@@ -31,8 +36,9 @@ _VERDICTS = frozenset({"correct", "iscorrect", "match", "hit", "error", "wrong",
 
 def long_predictions(table: ResultTable) -> pd.DataFrame:
     """Return the predictions. `model` is lacking if all are one model's, and so may `row` be."""
+    _drop_closing_lines(table)
     _read_index(table)
-    _name_probabilities(table)
+    name_probabilities(table)
     scores = [name for name in table.frame if name.startswith((PROBABILITY, SCORE))]
     require_single(table.frame, scores)
     if "model" not in table.frame and not _is_one_model(table, scores):
@@ -65,6 +71,26 @@ def line_numbers(table: ResultTable, frame: pd.DataFrame) -> pd.Series:
     return frame.groupby(by, dropna=False).cumcount() if by else pd.Series(range(len(frame)))
 
 
+def _drop_closing_lines(table: ResultTable) -> None:
+    """Leave out last lines such as "Accuracy", whose name no other line has."""
+    frame, labels = table.frame, []
+    keys = [name for name in (frame.columns[0], "row", "y_true") if name in frame]
+    answers = [name for name in frame if name not in (*KEYS, *keys)]
+    for line in range(len(frame) - 1, 1, -1):
+        named = [
+            cell
+            for key in keys
+            if isinstance(cell := frame[key].iloc[line], str)
+            and (names.is_summary(cell) or names.is_metric(cell, short=True))
+            and (frame[key] == cell).sum() == 1
+        ]
+        if not named or shares_labels(frame[answers].iloc[line], frame["y_true"]):
+            break
+        labels.append(named[0])
+    if labels:
+        table.leave_out_summaries(np.arange(len(frame)) >= len(frame) - len(labels), labels[::-1])
+
+
 def _read_index(table: ResultTable) -> None:
     """A saved index is the id of the rows if it is the same for each model, and else nothing."""
     frame, name = table.frame, table.frame.columns[0]
@@ -83,36 +109,6 @@ def _read_index(table: ResultTable) -> None:
         table.readings.append(f'"{name}" as a saved row index')
 
 
-def _classes(table: ResultTable) -> list[Any]:
-    return list(table.frame["y_true"].dropna().unique().tolist())
-
-
-def _name_probabilities(table: ResultTable) -> None:
-    """Rename the columns that are called after the classes, as "setosa" or "prob.setosa" are."""
-    frame, classes = table.frame, Classes(_classes(table))
-    if any(name.startswith(PROBABILITY) for name in frame) or len(classes) > 5000:
-        return
-    found: dict[str, dict[str, object]] = {}  # by what stands before the class
-    numbers = [name for name in table.free if frame[name].dtype.kind in "iuf"]
-    shares = [name for name in numbers if frame[name].dropna().between(0, 1 + 1e-6).all()]
-    for name in shares:
-        prefix = _PREFIX.match(name)
-        for at in dict.fromkeys([0, prefix.end() if prefix else 0]):
-            if (label := classes.find(name[at:].rstrip(")"))) is not None:
-                found.setdefault(name[:at], {})[name] = label
-    for start, labels in found.items():
-        rest = [n for n in shares if n not in labels and n.startswith(start)]
-        if len(labels) == len(classes) and np.allclose(
-            frame[[*labels, *rest]].sum(axis=1), 1, 0.01
-        ):
-            labels |= {name: name.removeprefix(start) for name in rest}  # classes of no test row
-        whole = len(labels) > 1 and np.allclose(frame[list(labels)].sum(axis=1), 1, atol=0.05)
-        if whole or ("prob" in start.lower() and (len(labels) == 1 or "model" in frame)):
-            table.frame = frame.rename(columns={n: f"{PROBABILITY}{c}" for n, c in labels.items()})
-            table.readings.append(f"{some(labels, 3)} as the probabilities of those classes")
-            return
-
-
 def _answer_columns(table: ResultTable) -> list[str]:
     frame = table.frame
     found = [name for name in table.free if names.is_heading(name, names.HEADINGS["y_pred"])]
@@ -126,16 +122,24 @@ def _is_one_model(table: ResultTable, scores: list[str]) -> bool:
     """Tell a column for each model from one model's predictions, with whatever was saved beside."""
     frame, answers = table.frame, _answer_columns(table)
     others = [name for name in table.free if name not in (*scores, *answers)]
-    if "y_pred" in table.stated or (not answers and not others and scores):
+    if "y_pred" in table.stated:
         return True
+    if scores and not answers and not others:  # unless they are "proba_svm" and "proba_knn"
+        classes, sums = (
+            Classes(classes_of(table)),
+            frame[scores].select_dtypes("number").sum(axis=1),
+        )
+        named = any(classes.find(name.partition("_")[2]) is not None for name in scores)
+        chances = all(could_be_probability(table, name) for name in scores)
+        return named or len(scores) < 2 or not chances or np.allclose(sums, 1, atol=0.05)
     if len(answers) != 1:
         return not answers and not table.alone and len(others) == 1
-    known = _VERDICTS | {"confidence"}
+    known = _VERDICTS | {"confidence", "predictionscore"}
     unknown = [n for n in others if not (names.is_heading(n, known) or names.is_probability(n))]
     rivals = [
         name
         for name in unknown
-        if shares_labels(frame[name], frame["y_true"]) or _could_be_probability(table, name)
+        if shares_labels(frame[name], frame["y_true"]) or could_be_probability(table, name)
     ]
     if table.alone and rivals == others and "y_true" not in table.headings and others:
         return False
@@ -147,11 +151,6 @@ def _is_one_model(table: ResultTable, scores: list[str]) -> bool:
             'columns beside one that is called "y_true".'
         )
     return bool(others or scores or not table.alone or answers == ["y_pred"])
-
-
-def _could_be_probability(table: ResultTable, name: str) -> bool:
-    values = table.frame[name].dropna()
-    return values.dtype.kind == "f" and values.between(0, 1).all() and len(_classes(table)) == 2
 
 
 def _find_answers(table: ResultTable, scores: list[str]) -> None:
@@ -173,69 +172,102 @@ def _find_answers(table: ResultTable, scores: list[str]) -> None:
         table.assign("y_pred", answers[0])
     require_single(table.frame, ["y_pred"] * len(answers))
     chances = [name for name in chances if name in table.frame]
-    if not scores and len(chances) == 1 and _could_be_probability(table, chances[0]):
-        _name_lone_probability(table, chances[0])
-
-
-def _name_lone_probability(table: ResultTable, name: str) -> None:
-    """It is one class's if that is predicted just where it is high; it may be a confidence."""
-    frame = table.frame
-    by = [frame[key] for key in ("dataset", "model", "seed", "repeat", "fold") if key in frame]
-    for label in _classes(table):
-        predicted = frame["y_pred"] == label
-        sides = pd.DataFrame({"on": frame[name][predicted], "off": frame[name][~predicted]})
-        ends = sides.groupby(by or (lambda _: 0)).agg({"on": "min", "off": "max"}).dropna()
-        if len(ends) and (ends["on"] >= ends["off"]).all() and frame[name].min() < 0.5:
-            table.assign(f"{PROBABILITY}{label}", name)
-            return
+    if not scores and len(chances) == 1 and could_be_probability(table, chances[0]):
+        name_lone_probability(table, chances[0])
 
 
 def _melted(table: ResultTable, scores: list[str]) -> pd.DataFrame:
-    frame = table.frame
     for name in scores:  # they would count as a model
-        if Classes(_classes(table)).find(name.partition("_")[2]) is not None:
+        if Classes(classes_of(table)).find(name.partition("_")[2]) is not None:
             raise table.error(
                 f'Cannot tell which model the column "{name}" belongs to. Use the long form, with '
                 f'"model", "row" and "y_pred"; for one model, give {option("y_pred", "NAME")}.'
             )
-    beside = _beside_models([name for name in frame if name not in KEYS])
-    models = [name for name in frame if name not in KEYS and name not in beside]
-    if not models:
+    frame = table.frame
+    columns = [name for name in frame if name not in KEYS]
+    require_single(frame, columns)
+    by_class = by_model_and_class(table, columns)
+    columns = [name for name in columns if not any(name in own for own in by_class.values())]
+    beside = _beside_models(columns)
+    models = _models(table, [name for name in columns if name not in beside])
+    answers = {model: {model: "y_pred"} for model in models}
+    for owner, own in by_class.items():
+        model = next((each for each in models if _owner(each) == _owner(owner)), owner)
+        answers[model] = answers.get(model, {}) | own
+        table.readings.append(f'{some(own, 3)} as the probabilities of "{model}"')
+    if not answers:
         raise table.error("The table has no column for a model. Add one for each model.")
-    if taken := [n for n in models if n in KNOWN - {"y_pred", "score"} or names.is_made_up(n)]:
-        raise table.error(
-            f'The column "{taken[0]}" would count as a model, because the table has no column '
-            f'"model". Add that column, or give {drop_option(taken)}.'
-        )
-    require_single(frame, models)
+    chances = [
+        n for n, model in beside.items() if model in models and could_be_probability(table, n)
+    ]
+    table.leave_out([name for name in beside if name not in chances])
+    for name in chances:
+        answers[str(beside[name])][name] = "probability"
     shared = frame[[name for name in KEYS if name in frame]]
     if "row" not in frame:
         shared = shared.assign(row=line_numbers(table, frame))
-    mixed = frame[models].dtypes.nunique() > 1  # joining them must not turn 1 into 1.0 or True
-    columns = (frame[name].astype(object) if mixed else frame[name] for name in models)
-    parts = [shared.assign(model=column.name, y_pred=column) for column in columns]
-    chances = {
-        model: name
-        for name, model in beside.items()
-        if model and _could_be_probability(table, name)
-    }
-    table.leave_out([name for name in beside if name not in chances.values()])
-    for part, model in zip(parts, models, strict=True):
-        if model in chances:
-            part["probability"] = frame[chances[model]]
+    if frame[models].dtypes.nunique() > 1:  # joining them must not turn 1 into 1.0 or True
+        frame = frame.astype(dict.fromkeys(models, object))
+    parts = (
+        shared.assign(model=model, **{role: frame[name] for name, role in own.items()})
+        for model, own in answers.items()
+    )
     table.frame = pd.concat(parts, ignore_index=True)
     if chances:
-        table.readings.append(f"{some(chances.values(), 3)} as the probability of those models")
-        _name_lone_probability(table, "probability")
+        table.readings.append(f"{some(chances, 3)} as the probability of those models")
+        name_lone_probability(table, "probability")
         table.leave_out({"probability"} & set(table.frame), "It may be of either class.")
     return table.frame
 
 
+def _models(table: ResultTable, columns: list[str]) -> list[str]:
+    """Return the columns that hold a model each, and leave out the features among them."""
+    if taken := [n for n in columns if n in KNOWN - {"y_pred", "score"} or names.is_made_up(n)]:
+        raise table.error(
+            f'The column "{taken[0]}" would count as a model, because the table has no column '
+            f'"model". Add that column, or give {drop_option(taken)}.'
+        )
+    unknown = [name for name in columns if not names.names_a_model(name)]
+    features = [name for name in unknown if _is_named_as_no_model(table, name)]
+    unrelated = [n for n in unknown if n not in features and _is_unrelated(table, n)]
+    if sum(map(names.says_predicted, columns)) > 1:  # then a model's column would say so too
+        features += unrelated
+    elif unrelated and len(unrelated) + len(features) < len(columns):
+        table.readings.append(f"{some(unrelated)} as a model, though no better than a guess")
+    table.leave_out(features, 'They seem to be no models. To keep one, put "pred" in its name.')
+    return [name for name in columns if name not in features]
+
+
+def _is_named_as_no_model(table: ResultTable, name: str) -> bool:
+    column, labels = table.frame[name], table.frame["y_true"]
+    if names.is_heading(name, names.LABEL_HEADINGS):
+        return bool(column.equals(labels))
+    if name.lower() in ("time", "threshold", "confidence"):
+        return not shares_labels(column, labels)
+    return names.is_no_answer(name)
+
+
+def _is_unrelated(table: ResultTable, name: str) -> bool:
+    """Tell whether a column agrees with the true labels no more often than chance explains."""
+    both = table.frame[[name, "y_true"]].dropna()
+    if both[name].nunique() < 2:
+        return False
+    given, true = (pd.Series(spelled_labels(column)) for _, column in both.items())
+    if could_be_probability(table, name) and true.nunique() == 2:
+        link = np.corrcoef(both[name], true == true[0])[0, 1]
+        return bool(abs(link) < 2 / len(both) ** 0.5)
+    chance = (given.value_counts(normalize=True) * true.value_counts(normalize=True)).sum()
+    return bool((given == true).mean() <= chance + 2 * (chance * (1 - chance) / len(both)) ** 0.5)
+
+
+def _owner(name: str) -> tuple[str, ...]:
+    """Return the words of a heading that name its model."""
+    return tuple(word for word in names.words(name) if not _PART.fullmatch(word))
+
+
 def _beside_models(columns: list[str]) -> dict[str, str | None]:
     """Return the columns such as "svm_prob" and "svm_correct"; the first has a model beside it."""
-    owners = {
-        name: tuple(w for w in names.words(name) if not _PART.fullmatch(w)) for name in columns
-    }
+    owners = {name: _owner(name) for name in columns}
     found: dict[str, str | None] = {}
     for name, owner in owners.items():
         parts = set(names.words(name)) - set(owner)

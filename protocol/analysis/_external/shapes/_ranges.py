@@ -31,19 +31,31 @@ def with_metric(lines: pd.DataFrame, table: ResultTable, asked: Sequence[str]) -
         raise table.error("These scores are of one metric. Name only that one.")
     if asked:
         return lines.assign(metric=asked[0])
-    metric = names.split_heading(table.name or "")[1] or names.metric_named(table.name or "")
-    typical = lines["score"].median() / (100 if lines["score"].max() > 1 else 1)
-    if metric in METRICS and (metric != ERROR or typical < 0.5):
-        table.readings.append(f"the scores as {metric}, which the file's name says")
-        return lines.assign(metric=metric)
-    if table.name and (metric == ERROR or names.says_loss(table.name)):
-        raise InputError(
-            f"By its name, less is better in {table.name}, but scores count as accuracy unless "
-            "metric names another. Say which they are, as with --metric accuracy."
+    low = lines["score"].median() < (50 if lines["score"].max() > 1 else 0.5)
+    captions = {"the table's corner": table.headings.get("dataset"), "the file's name": table.name}
+    for place, caption in captions.items():
+        metric = names.split_heading(caption or "")[1] or names.metric_named(caption or "")
+        if metric in METRICS and (metric != ERROR or low):
+            table.readings.append(f"the scores as {metric}, which {place} says")
+            return lines.assign(metric=metric)
+        if caption and (metric == ERROR or names.says_loss(caption)):
+            raise _unknown_metric(f"By {place}, less is better in {caption}")
+    if all(map(names.says_loss, lines["column"].unique())):
+        raise _unknown_metric(f'By its heading, less is better in "{lines["column"].iloc[0]}"')
+    if low and any(note.code == "lines-skipped" for note in table.notes):
+        raise _unknown_metric(
+            "The scores are as low as error rates, and a line such as a title went unread"
         )
     message = "The scores are taken as accuracy, where higher is better. If not, set metric."
     table.notes.append(Note("metric-assumed", message))
     return lines.assign(metric="accuracy", assumed=True)
+
+
+def _unknown_metric(cause: str) -> InputError:
+    return InputError(
+        f"{cause}, but scores count as accuracy unless metric names another. Say which they are, "
+        "as with --metric accuracy, --metric error_rate or --metric log_loss."
+    )
 
 
 def with_stand_ins(lines: pd.DataFrame, table: ResultTable, wanted: Sequence[str]) -> pd.DataFrame:
@@ -112,6 +124,13 @@ def check_range(lines: pd.DataFrame, metric: str) -> None:
                 "in percent. Give all on one scale; if it holds no scores, give "
                 f"{drop_option([str(small.idxmax())])}."
             )
+    best = scores.groupby(lines["dataset"]).transform("max")
+    bad = lines[(scores < 1) & (best > 50) & ((100 * scores - best).abs() < 20)]
+    if len(bad) and METRICS[metric].greater_is_better:
+        raise InputError(
+            f'The column "{bad["column"].iloc[0]}" has {bad["score"].iloc[0]:g} among scores in '
+            "percent, which seems to be a fraction. Give all on one scale."
+        )
     if "assumed" in lines and scores.max() <= max(lines["model"].nunique(), 10):
         raise InputError(
             f'The scores in "{lines["column"].iloc[0]}" and the others go up to {scores.max():g}, '

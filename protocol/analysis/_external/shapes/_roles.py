@@ -1,6 +1,10 @@
 """Give a table's columns their roles: as the user said, and else by their usual names."""
 
+from typing import Any
+
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from protocol.analysis._external._columns import as_names
 from protocol.analysis._external.shapes import _names as names
@@ -33,6 +37,7 @@ def assign_roles(table: ResultTable, request: Request) -> None:
         _choose(table, "row", _own_ids(table))
     elif "score" not in table.stated:
         _choose(table, "metric", _headed(table, names.HEADINGS["metric"], "metric"))
+        _choose(table, "metric", ["function"] * ({"function", "value"} <= {*table.free}))  # OpenML
     _find_runs(table, predictions)
     _refuse_training_lines(table)
 
@@ -41,13 +46,17 @@ def shares_labels(column: pd.Series, labels: pd.Series) -> bool:
     """Tell whether most of a column's cells are among the labels."""
     if holds_lists(column):
         return False
-    known = {_spelled(each) for each in as_names(labels.dropna().unique())}
-    cells = [_spelled(each) for each in as_names(column.dropna()[:1000])]
+    known = set(spelled_labels(labels.dropna().unique()))
+    cells = spelled_labels(column.dropna()[:1000])
     return 2 * sum(each in known for each in cells) > len(cells)
 
 
-def _spelled(label: str) -> str:
-    return {"true": "1", "false": "0"}.get(label.lower(), label.lower())
+def spelled_labels(labels: Any) -> NDArray[Any]:
+    """Write labels, of which none is missing, so that "True", 1 and 1.0 are one."""
+    codes, distinct = pd.factorize(labels)
+    lower = [each.lower() for each in as_names(distinct)]
+    spelled = [{"true": "1", "false": "0"}.get(each, each) for each in lower]
+    return np.asarray(np.array(spelled, dtype=object)[codes])
 
 
 def _follow(table: ResultTable, request: Request) -> None:
@@ -123,6 +132,14 @@ def _find_labels(table: ResultTable) -> None:
 
     found = _headed(table, names.HEADINGS["y_true"], "y_true")
     found = found or list(filter(is_answered, _headed(table, names.LABEL_HEADINGS, "y_true")))
+    predicted = [frame[name] for name in table.free if names.says_predicted(name)]
+    found = found or [
+        name
+        for name in table.free
+        if names.words(name)[:1] in (["actual"], ["true"])  # as in "actual_churn"
+        and not holds_lists(frame[name])
+        and any(shares_labels(each, frame[name]) for each in predicted)
+    ]
     _choose(table, "y_true", found)
 
 
@@ -148,7 +165,10 @@ def _find_runs(table: ResultTable, predictions: bool) -> None:
             _choose(table, "repeat", found)
     else:
         _choose(table, "repeat" if predictions else "seed", found)
-        table.run = table.headings.get("seed") if frame[found[0]].nunique() > 1 else None
+        runs = frame[found[0]]
+        # Models share their splits, so an id of its own on each line numbers none.
+        own_ids = "model" in frame and frame["model"].nunique() > 1 and runs.is_unique
+        table.run = table.headings.get("seed") if runs.nunique() > 1 and not own_ids else None
 
 
 def _refuse_training_lines(table: ResultTable) -> None:

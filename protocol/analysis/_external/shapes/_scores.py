@@ -80,7 +80,8 @@ def _role_of_names(table: ResultTable, name: str, labels: list[str]) -> str | No
     if 2 * sum(names.is_metric(label, short=True) for label in labels) >= len(labels):
         return None if "metric" in frame else "metric"
     if "model" in frame:
-        return None if "dataset" in frame else "dataset"
+        of_runs = len(labels) == len(frame) and frame["model"].nunique() > 1
+        return None if "dataset" in frame or of_runs else "dataset"
     of_metrics = any(map(metric_named, others))
     if "dataset" in frame:
         return "model" if of_metrics or _folds(table, quiet=True) else None
@@ -100,14 +101,19 @@ def _role_of_names(table: ResultTable, name: str, labels: list[str]) -> str | No
 
 def _folds(table: ResultTable, quiet: bool = False) -> Headings:
     """Return the columns that are folds, resamples or seeds, if the table has such."""
-    found = {name: place for name in table.values if (place := names.numbered(name))}
+    parts = {name: names.split_heading(name) for name in table.values}  # as in "fold1_acc"
+    found = {
+        name: place
+        for name, (own, metric) in parts.items()
+        if (place := names.numbered(own)) and (place[0] or not metric)
+    }
     found |= {n: ("fold", 1) for n in table.values if n.lower() == "f1" and len(found) > 1}
     roles = {role for role, _ in found.values()}
     if len(found) < 2 or len(roles) > 1 or "score" in table.stated:
         return {}
     role, numbers = roles.pop(), sorted(number for _, number in found.values())
     counted = numbers == list(range(numbers[0], numbers[0] + len(numbers))) and numbers[0] < 2
-    if role and max(map(len, found)) < 4 and not (counted and len(found) > 2):
+    if role and max(len(parts[name][0]) for name in found) < 4 and not (counted and len(found) > 2):
         return {}  # k3 and k5 are models
     if not role:  # bare numbers may also be what a frame calls its models
         corner = table.headings.get("dataset", table.written[0]).rstrip(":")
@@ -121,7 +127,11 @@ def _folds(table: ResultTable, quiet: bool = False) -> Headings:
         return {}
     if not quiet:
         table.readings.append(f"the columns {some(found, 2)} as {role}s")
-    return {name: {role: number} for name, (_, number) in found.items()}
+    named = all(parts[name][1] for name in found)
+    return {
+        name: {role: number} | ({"metric": parts[name][1]} if named else {})
+        for name, (_, number) in found.items()
+    }
 
 
 def _metrics(table: ResultTable, request: Request) -> Headings:
@@ -170,7 +180,8 @@ def _stated_metric(table: ResultTable, request: Request) -> dict[str, object]:
     metric = metric if metric in (*METRICS, SCORE) else None
     if metric in (None, SCORE) and "metric" in table.frame:
         return {}
-    if metric is None and names.is_loss(heading) and not request.metrics:
+    is_loss = names.is_loss(heading) or names.split_heading(heading)[1] in (ERROR, "log_loss")
+    if metric is None and is_loss and not request.metrics:
         raise table.error(
             f'Less of "{heading}" seems to be better, but scores count as accuracy unless metric '
             "names another, such as log_loss. Give metric."

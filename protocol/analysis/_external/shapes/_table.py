@@ -105,6 +105,12 @@ class ResultTable:
         message = f"These columns were not used: {', '.join(names)}. {why}"
         self.notes.append(Note("unused-columns", message))
 
+    def leave_out_summaries(self, lines: Any, labels: Iterable[object]) -> None:
+        """Drop the flagged lines, and say so."""
+        self.frame = self.frame[~lines]
+        message = f"These rows sum up the others, and were left out: {some(labels)}."
+        self.notes.append(Note("summary-rows", message))
+
     def error(self, problem: str) -> InputError:
         """Return a refusal that shows the table's columns."""
         where = f" of {self.name}" if self.name else ""

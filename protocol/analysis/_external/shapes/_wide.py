@@ -1,5 +1,7 @@
 """Find the columns of scores in a table that has one for each model, or for each dataset."""
 
+import re
+
 import pandas as pd
 
 from protocol.analysis._external._columns import as_names
@@ -22,16 +24,56 @@ def model_columns(table: ResultTable) -> list[str]:
     """Return the columns of scores that are not named for a metric, a time, a size or a spread."""
     plain = [n for n in table.values if not (names.is_cost(n) or names.may_be_no_model(n))]
     found = [name for name in plain if is_numeric(table.frame[name])]
-    of_metrics = any(map(names.is_metric, table.values))
-    owned = any(names.split_heading(name)[1] for name in found)
-    return [] if of_metrics and not owned else found  # else metrics whose names are not known
+    metrics = list(filter(names.is_metric, table.values))
+    if not metrics or any(names.split_heading(name)[1] for name in found):
+        return found
+    # Beside a metric they are metrics with unknown names, unless it is their mean, as "Avg. acc".
+    scores = _scores(table, found)
+    means = len(found) > 1 and all(
+        _agree(read_scores(table.frame[name])["score"], scores.mean(axis=1)) for name in metrics
+    )
+    return found if means and all(map(names.is_summary, metrics)) else []
+
+
+def _scores(table: ResultTable, columns: list[str]) -> pd.DataFrame:
+    return pd.DataFrame({name: read_scores(table.frame[name])["score"] for name in columns})
+
+
+def _agree(written: pd.Series, computed: pd.Series) -> bool:
+    return bool((written - computed).abs().max() <= 0.007 * computed.abs().median())
+
+
+def _about_others(columns: list[str]) -> dict[str, str]:
+    """Return what headings such as "time_svm" have besides the name of another column."""
+    # Neither a capital nor a hyphen parts words here: InceptionTime and Time-CNN are models.
+    parts = {name: re.findall(r"[^\W_]+(?:-[^\W_]+)*", name.lower()) for name in columns}
+    whole = {"_".join(each) for each in parts.values()} - {""}
+    found = {}
+    for name, own in parts.items():
+        for at in range(1, len(own)):
+            if "_".join(own[:at]) in whole:
+                found[name] = " ".join(own[at:])
+            elif "_".join(own[at:]) in whole:
+                found[name] = " ".join(own[:at])
+    return found
 
 
 def _beside_scores(table: ResultTable, filled: list[str]) -> list[str]:
     """Return the columns of times, and those whose name and values show a size or a statistic."""
-    found = [name for name in filled if names.is_cost(name)]
-    scores = pd.DataFrame({name: read_scores(table.frame[name])["score"] for name in filled})
-    if not (models := model_columns(table)):
+    about, scores = _about_others(filled), _scores(table, filled)
+    of_metrics = any(names.split_heading(name)[1] for name in filled if not names.is_loss(name))
+    spreads = _interleaved_spreads(scores)
+    found = [
+        name
+        for name in filled
+        if names.is_cost(name)
+        or name in spreads
+        or names.is_of_other_rows(name, filled)
+        or (name in about and names.is_no_score(about[name]))
+        or (of_metrics and names.is_loss(name) and not names.split_heading(name)[1])
+        or (_counts_lines(scores[name]) and not names.is_made_up(name))
+    ]
+    if not (models := [name for name in model_columns(table) if name not in found]):
         return found
     usual = scores[models].abs().median().median()
     statistics = scores[models].dropna(how="all").agg(["mean", "median", "min", "max"], axis=1)
@@ -39,11 +81,31 @@ def _beside_scores(table: ResultTable, filled: list[str]) -> list[str]:
     for name, own in scores.drop(columns=found).items():
         size, counts = own.abs().median(), fractions and (own.dropna() % 1 == 0).all()
         if names.may_be_no_model(name):
-            derived = (statistics.sub(own, axis=0).abs().max() <= 0.007 * usual).any()
+            derived = len(models) > 1 and any(_agree(own, each) for _, each in statistics.items())
             found += [name] * bool(derived or counts or not usual / 2 < size < 2 * usual)
-        elif counts and own.nunique() > 2 and size < usual / 5:
+        elif size < usual / 5 and (counts and own.nunique() > 2 or _is_gap(own, scores[models])):
             found.append(name)
     return found
+
+
+def _counts_lines(own: pd.Series) -> bool:
+    return bool(len(own) > 3 and own.iloc[0] in (0, 1) and (own.diff()[1:] == 1).all())
+
+
+def _is_gap(own: pd.Series, scores: pd.DataFrame) -> bool:
+    """Tell whether a column is the difference of two others."""
+    others = scores.drop(columns=own.name, errors="ignore")
+    misses = (others.sub(each + own, axis=0).abs().max().min() for _, each in others.items())
+    return own.nunique() > 2 and any(miss <= own.abs().max() / 5 for miss in misses)
+
+
+def _interleaved_spreads(scores: pd.DataFrame) -> list[str]:
+    """Return every other column, if each is named after the one before it and is far smaller."""
+    means, spreads = scores.iloc[:, ::2], scores.iloc[:, 1::2]
+    endings = {spread.removeprefix(mean) for mean, spread in zip(means, spreads, strict=False)}
+    paired = len(endings) == 1 and means.shape[1] == spreads.shape[1] > 1
+    small = paired and (4 * spreads.median().to_numpy() < means.median().to_numpy()).all()
+    return list(spreads) if small else []
 
 
 def named_columns(table: ResultTable, request: Request) -> Headings:
@@ -64,8 +126,8 @@ def named_columns(table: ResultTable, request: Request) -> Headings:
         raise table.error("The table has no column for a model. Add one for each model.")
     _refuse_no_scores(table, columns, role)
     table.leave_out(aside, "They seem to hold times, sizes, statistics or remarks, and no scores.")
-    if role == "dataset":
-        table.readings.append(f"the columns {some(columns, 2)} as datasets")
+    if role == "dataset" or _may_stand_turned(table, columns):
+        table.readings.append(f"the columns {some(columns, 2)} as {role}s")
     parts = {name: names.split_heading(name) for name in columns}
     metrics = {metric for _, metric in parts.values()}
     if None in metrics or "metric" in frame:
@@ -100,6 +162,22 @@ def _refuse_other_readings(table: ResultTable, columns: list[str]) -> None:
             f'The columns are named like models, and so is "{name}". If its rows are datasets, '
             f"give {option('dataset', name)}; if not, {option('model', name)}."
         )
+
+
+def _may_stand_turned(table: ResultTable, columns: list[str]) -> bool:
+    """Tell whether the supposed datasets may be the models, and refuse where that is likely."""
+    if table.places != ["dataset"] or "dataset" in table.stated or not table.alone:
+        return False
+    rows, name = list(as_names(table.frame["dataset"])), table.headings.get("dataset", "dataset")
+    headed = names.is_heading(name, names.HEADINGS["dataset"])
+    by_names = names.stand_turned(rows, []) and names.stand_turned([], columns)
+    by_shape = len(rows) < 5 <= len(columns) and not names.stand_turned(columns, rows)
+    if by_names or (by_shape and not headed):
+        raise table.error(
+            f'The rows of "{name}" ({some(rows, 3)}) may be models or datasets. If they are the '
+            f"models, give {option('model', name)}; if not, {option('dataset', name)}."
+        )
+    return not headed or len(rows) < len(columns)
 
 
 def _refuse_no_scores(table: ResultTable, columns: list[str], role: str) -> None:
