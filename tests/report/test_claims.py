@@ -359,7 +359,7 @@ def test_the_pooled_verdict_stands_beside_wilcoxons():
     pooled = {"low": 0.011, "high": 0.031, "p": 0.001, "p_adjusted": 0.001, "verdict": "better"}
     summary = content.summary.assign(**{f"pooled_{key}": pooled[key] for key in pooled})
     words = said(replace(content, summary=summary), "all")
-    assert "Across the datasets, no pair reached a verdict." in words
+    assert "For other datasets like these, no pair reached a verdict." in words
     assert "Pooled over these very datasets, a was better than b." in words
     assert "[1.1, 3.1]" in words
     assert "Pooled" not in said(content, "all")

@@ -18,7 +18,7 @@ def finding(view: View) -> list[str]:
         _headline(view),
         *(_where(view, verdict) for verdict in RELATIONS),
         _inconclusive(view),
-        _across_datasets(view, "verdict", "Across the datasets"),
+        _across_datasets(view, "verdict", "For other datasets like these"),
         _across_datasets(view, "pooled_verdict", "Pooled over these very datasets")
         if distinct(view.summary, "pooled_p")
         else "",
