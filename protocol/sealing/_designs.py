@@ -57,6 +57,7 @@ class Design:
     own_seeds: ClassVar[bool] = False  # whether each outer fit draws seeds of its own
     takes: ClassVar[tuple[str, ...]] = ("`order`", "`test`", "a passphrase", "outside models")
     because: ClassVar[str] = ""
+    way_out: ClassVar[str] = 'Set design = "holdout"'
 
     seed: int
     test_size: float
@@ -88,7 +89,7 @@ class Design:
         if feature not in self.takes:
             raise InputError(
                 f'The design "{self.name}" {self.because}, so it cannot be used with {feature}. '
-                'Set design = "holdout", in a new folder if the data is sealed already.'
+                f"{self.way_out}, in a new folder if the data is sealed already."
             )
 
     def marks(self, part: int) -> dict[str, int]:
@@ -236,6 +237,7 @@ class OwnSplits(NestedCV):
     name = "splits"
     own_seeds = True
     because = "tests on rows that other splits train on"
+    way_out = "Leave out `splits`"
 
     splits: str = ""  # their digest
     test_over_train: float = 0.0
