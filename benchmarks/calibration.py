@@ -39,6 +39,8 @@ SECTIONS = {
     "repeated-cv": (designs.design_cells("repeated-cv"), 250),
     "10-folds": (designs.design_cells("10 folds", ("stable", "unstable", "no signal")), 250),
     "10-holdouts": (designs.design_cells("10 holdouts", ("unstable", "no signal")), 250),
+    "20-folds": (designs.design_cells("3 × 20 folds", ("unstable", "no signal")), 250),
+    "30-holdouts": (designs.design_cells("30 small holdouts", ("unstable", "no signal")), 250),
     "other-metrics": (designs.other_metric_cells(), 150),
     "family-162": (
         [partial(designs.family_cell, name) for name in ("progressive", "repeated-cv")],

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 from calibration_learners import Population, constant, overconfident, stable, unstable
 from calibration_lines import ALPHA, Line, covers
-from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit
+from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedKFold, StratifiedShuffleSplit
 
 from protocol.analysis import Cell
 from protocol.analysis._analyse import Measures
@@ -28,6 +28,7 @@ from protocol.sealing._splits import deal
 LEVELS = (ALPHA, 0.0025)
 MAIN_METRICS = ("accuracy", "f1_macro", "roc_auc", "log_loss")
 POOLED = 5  # so many runs also count as the datasets of one pooled verdict
+HOLDOUTS = {"10 holdouts": (10, 1 / 3), "30 small holdouts": (30, 0.1)}
 
 WORLDS = {
     "stable": Population(learners=(stable, stable)),
@@ -47,8 +48,12 @@ def outer_splits(design, world, y, group, rng):
     seed = int(rng.integers(2**31))
     if design == "10 folds":
         return "splits", list(StratifiedKFold(10, shuffle=True, random_state=seed).split(y, y)), 10
-    if design == "10 holdouts":
-        splitter = StratifiedShuffleSplit(10, test_size=1 / 3, random_state=seed)
+    if design == "3 × 20 folds":
+        folds = RepeatedStratifiedKFold(n_splits=20, n_repeats=3, random_state=seed)
+        return "splits", list(folds.split(y, y)), 20
+    if design in HOLDOUTS:
+        count, share = HOLDOUTS[design]
+        splitter = StratifiedShuffleSplit(count, test_size=share, random_state=seed)
         return "splits", list(splitter.split(y, y)), None
     rows = np.arange(len(y))
     sample = Sample(y, rows, group if world.group_size > 1 else None)

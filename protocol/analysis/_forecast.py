@@ -14,7 +14,7 @@ from protocol.analysis._contrast import guarded_tests
 from protocol.analysis._family import fewest_for_verdict, level
 from protocol.analysis._fits import require_paired
 from protocol.analysis._inputs import Pair
-from protocol.analysis._measure import Measure, k_fold_inflation
+from protocol.analysis._measure import K_FOLD_INFLATION, Measure
 from protocol.analysis._tables import Row, table
 from protocol.core._options import Options
 from protocol.stats._guard import weighed
@@ -43,10 +43,6 @@ class Outlook:
     repeats: int | None = None
     overlap: float | None = None
     seeds: int = 1
-
-    @property
-    def k_fold(self) -> float | None:
-        return k_fold_inflation(self.folds / self.repeats) if self.repeats else None
 
 
 def forecast(
@@ -161,12 +157,12 @@ def _expected(model: Measure, versus: Measure, test: Outlook) -> tuple[Variation
         scale = model.n_units / test.groups
     units, inflation = seen.units if model.unit == "stretch" else seen.units / scale, 1.0
     fits, repeats = test.blocks, 1
-    if test.k_fold and test.repeats:
+    if test.repeats:
         # Half of what sets two models apart on a row is taken to change with the repeat.
         fits, repeats = test.folds, test.repeats
-        inflation = test.k_fold * (1 + 1 / repeats) / 2
+        inflation = K_FOLD_INFLATION * (1 + 1 / repeats) / 2
     elif test.folds > 1:
-        overlap = test.overlap or 1 / (test.folds / (test.repeats or 1) - 1)
+        overlap = test.overlap or 1 / (test.folds - 1)
         units, inflation = min(units, test.folds), (1 / test.folds + overlap) * (1 + 1 / overlap)
     noises = []
     for measure in (model, versus):

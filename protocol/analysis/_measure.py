@@ -19,13 +19,7 @@ from protocol.stats._seeded import Replicates, Variation, effective_units, pseud
 UNITS = {"row": "rows", "group": "groups", "stretch": "stretches", "fold": "folds"}
 
 # In k-fold each row trains the fits that predict the others, so a pair of rows can count twice.
-_K_FOLD_INFLATION = 2.0
-_MOST_FOLDS = 10  # the factor was measured no further
-
-
-def k_fold_inflation(folds: float) -> float | None:
-    """Return the factor on the rows' variance in repeats of k-fold, if one is known."""
-    return _K_FOLD_INFLATION if folds <= _MOST_FOLDS else None
+K_FOLD_INFLATION = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,13 +54,10 @@ class Measure:
     @cached_property
     def k_fold(self) -> float | None:
         """In repeats of k-fold whose units are not the folds, the factor on the variance."""
-        if self.by_rows:
-            return _K_FOLD_INFLATION
         fits = self.fits
-        whole = fits.cell.design in ("repeated-cv", "splits")
-        if not whole or fits.folds is None or fits.repeats is None:
-            return None
-        return k_fold_inflation((fits.folds.max() + 1) / (fits.repeats.max() + 1))
+        whole = fits.folds is not None and fits.repeats is not None
+        whole = whole and fits.cell.design in ("repeated-cv", "splits")
+        return K_FOLD_INFLATION if whole or self.by_rows else None
 
     @property
     def unit(self) -> str:
@@ -162,8 +153,8 @@ class Measure:
         unseen = sum(each._lone_variance for each in (self, versus) if each)
         bias = self._bias - (versus._bias if versus else 0.0)
         v_units = seen.v_units + unseen + bias**2
-        if self.unit == "fold" and self.metric.ranks and self.fits.cell.design == "splits":
-            # Splits that test the same rows again can agree on a ranking that is only luck.
+        if self.unit == "fold" and self.fits.cell.design == "splits":
+            # Splits that test the same rows again can agree on what is only the luck of those rows.
             rows = self._by_rows.variation(versus._by_rows if versus else None)
             v_units = max(v_units, rows.v_units)
         return replace(seen, v_units=v_units)

@@ -92,7 +92,7 @@ def test_blocks_with_one_positive_row_or_none_still_give_intervals(metric):
     assert ("one-class-folds" in codes(found)) == (metric in ("roc_auc", "average_precision"))
 
 
-@pytest.mark.parametrize(("design", "folds"), [("repeated-cv", 5), ("splits", 10)])
+@pytest.mark.parametrize(("design", "folds"), [("repeated-cv", 5), ("splits", 14)])
 def test_repeats_of_k_fold_double_the_variance_of_the_rows_means(design, folds):
     a, b = noisy(Y, 1.2, 1, seeds=3), noisy(Y, 0.9, 2, seeds=3)
     a[1:] = a[0]
@@ -144,7 +144,6 @@ def test_other_splits_get_the_corrected_t_with_their_true_overlap():
     gaps = (right(a) - right(b)).reshape(7, 30).mean(axis=1)
     z = gaps.mean() / math.sqrt((1 / 7 + 0.5) * gaps.var(ddof=1) + 2 / N**2)
     assert pair.p == pytest.approx(2 * scipy.t.sf(abs(z), 6))
-    assert compared(repeated("a", a, 14), repeated("b", b, 14)).test == pair.test
 
 
 def test_splits_that_happen_to_agree_on_a_ranking_are_no_surer_than_their_rows():

@@ -165,6 +165,16 @@ def test_own_splits_keep_their_rows_when_unlabelled_ones_are_dropped(tmp_path):
         )
 
 
+def test_many_small_splits_say_no_more_than_their_rows(tmp_path):
+    splitter = ShuffleSplit(24, test_size=0.1, random_state=0)
+    noise = np.random.default_rng(0).normal(size=(120, 2))
+    results = score_of(tmp_path, Dataset(noise, y, splits=list(splitter.split(noise, y))))
+    score, table = results.scores.iloc[0], results.predictions
+    right = (table.y_true == table.y_pred).groupby(table.row).mean()
+    doubled = np.sqrt(2 * right.var() / len(right))
+    assert (score.high - score.low) / 2 > 0.93 * 1.96 * doubled  # Wilson's form is a bit narrower
+
+
 def test_one_own_split_is_a_holdout_with_a_real_seal(tmp_path):
     data = Dataset(X, y, splits=[(range(40, 120), range(40))])
     study = study_of(tmp_path, {"m": Cut()}, [data], design="nested-cv", passphrase="secret")
