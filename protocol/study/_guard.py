@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from protocol.core._metrics import Flags
 from protocol.core._rows import Container, Index
 from protocol.errors import InputError, SealedError
-from protocol.sealing import row_hashes
-from protocol.study.wrapping._subsets import positions_in
+from protocol.sealing import digest, row_hashes
+from protocol.study.wrapping._subsets import origins_in, positions_in
 
 _being_opened: ContextVar[str | None] = ContextVar("being_opened", default=None)
 _NEW_FEATURES = (
@@ -28,6 +29,7 @@ class Guard:
     # That of transformed rows has the guard of the rows as sealed, and their columns' names.
     _root: "Guard | None" = None
     _columns: Sequence[object] = ()
+    _form = ""
 
     def __init__(self, key: str, dev: NDArray[np.uint64], test: NDArray[np.uint64]) -> None:
         self._key, self._dev, self._sealed = key, dev, np.setdiff1d(test, dev)
@@ -40,7 +42,11 @@ class Guard:
         """Return the guard of transformed rows, which knows a test row by its old `columns`."""
         guard = copy(self)
         guard._dev, guard._root, guard._columns = _hashes(X_dev), self._root or self, columns
+        guard._form = digest([list(map(str, column_names(X_dev))), category_levels(X_dev)])
         return guard
+
+    def has_rows_of(self, other: "Guard") -> bool:
+        return (self.digest, self._form) == (other.digest, other._form)
 
     @property
     def digest(self) -> str:
@@ -79,8 +85,7 @@ class Guard:
         hashes = self._searched(X)
         if len(hashes) == len(self._dev) and np.array_equal(np.sort(hashes), np.sort(self._dev)):
             self._require_whole(hashes)
-            # Numbering by first appearance lets labels pass that a wrapper has encoded.
-            if np.array_equal(pd.factorize(y)[0], pd.factorize(labels)[0]):
+            if same_labels(y, labels):
                 return np.arange(len(hashes))
         if strange := int((~np.isin(hashes, self._dev)).sum()):
             raise InputError(
@@ -105,20 +110,43 @@ class Guard:
                 f"split.X_dev as it is. {_NEW_FEATURES}"
             )
 
-    def count_sealed(self, X: Container) -> int:
-        return int(np.isin(_hashes(X), self._sealed).sum())
+    def sealed_among(self, held: "Container | Guard") -> Flags:
+        """Tell the test rows among some rows, or among the development rows of another seal."""
+        hashes = (held._root or held)._dev if isinstance(held, Guard) else _hashes(held)
+        return np.isin(hashes, self._sealed)
 
-    def development_share(self, X: Container) -> float:
-        return float(np.isin(_hashes(X), self._dev).mean())
+    def trace(self, X: Container, index: pd.Index | None, labels_kept: bool) -> tuple[Index, Flags]:
+        """Return the development row that each row was, or -1, and whether it has other values."""
+        by_index, hashes = None, _hashes(X)
+        own = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
+        if all(it is not None and it.is_unique for it in (index, own)):
+            by_index = pd.Index(index).get_indexer(own)
+        origins = origins_in(self._dev, hashes, by_index, labels_kept)
+        return origins, (origins < 0) | (self._dev[origins] != hashes)
 
     def _refuse(self, X: Container, hashes: NDArray[np.uint64], way: str) -> None:
         sealed = np.isin(hashes, self._sealed)
-        if self._columns and set(self._columns) <= set(getattr(X, "columns", ())):
+        if self._columns and set(self._columns) <= set(column_names(X)):
             sealed = np.isin(_hashes(X[list(self._columns)]), self._sealed)
         if self._root:  # A step may have turned a development row into the like of a test row.
             sealed &= ~np.isin(hashes, self._dev)
         if count := int(sealed.sum()):
             raise SealedError(f"X holds {count:,} sealed test rows. {way}")
+
+
+def same_labels(y: Container, labels: Container) -> bool:
+    """Numbering by first appearance lets labels pass that have been encoded."""
+    return np.array_equal(*(pd.factorize(np.ravel(each))[0] for each in (y, labels)))
+
+
+def column_names(X: Container) -> list[object]:
+    return list(getattr(X, "columns", ()))
+
+
+def category_levels(X: Container) -> list[object]:
+    """Return what the hashes of values leave out, and a model that reads their codes does not."""
+    dtypes = enumerate(X.dtypes.tolist() if isinstance(X, pd.DataFrame) else ())
+    return [[at, *map(str, it.categories)] for at, it in dtypes if type(it) is pd.CategoricalDtype]
 
 
 def _hashes(X: Container) -> NDArray[np.uint64]:

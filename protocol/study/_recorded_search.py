@@ -79,6 +79,8 @@ class RecordedSearch:
         if is_part or scored:
             rows = _digest_of([(self.positions,), *search.folds])
             key = digest([key, rows, describe(scored), describe(np.unique(search.y))])[:32]
+        if not np.array_equal(search.y, sealed.dev.y[self.positions]):  # coded in another way
+            key = digest([key, describe(search.y)])[:32]
         owner = SearchOwner(
             dataset=sealed.name, model=kind, definition=definition[:32], folds=len(search.folds)
         )

@@ -5,7 +5,8 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from copy import deepcopy
+from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -18,19 +19,20 @@ from protocol.core._metrics import Floats
 from protocol.core._options import Options
 from protocol.core._rows import Container, Index, like, row_count, take
 from protocol.errors import InputError, SealedError, refuse, suggestion
-from protocol.sealing import Folder, Folds, Sealed, Source, Split, Vault
+from protocol.report._progress import say
+from protocol.sealing import Folder, Folds, Sealed, Source, Split, Vault, digest
 from protocol.sealing._events import Seal
 from protocol.search import Search, Trial, Workers, run_searches
 from protocol.study._classifier import SealedClassifier
-from protocol.study._guard import Guard
+from protocol.study._guard import Guard, category_levels, column_names
 from protocol.study._recorded_search import OnTrials, RecordedSearch
 from protocol.study._results import TEMPORARY, Results
-from protocol.study.plan._accidents import HandedOut, probe_rows
+from protocol.study.plan._accidents import HandedOut
 from protocol.study.plan._datasets import Planned
 from protocol.study.plan._entrants import Entrant
 from protocol.study.plan._fitted import Fitted, searches_in
 from protocol.study.plan._given_rows import given_source
-from protocol.study.plan._outer_splits import Data
+from protocol.study.plan._outer_splits import Data, probe_rows
 from protocol.study.plan._settings import Settings
 from protocol.study.record._rounds import reopen, rounds_of
 from protocol.study.steps._order import Steps
@@ -48,6 +50,8 @@ _ROWS = (
     "_labels",
     "_index",
     "_transform",
+    "_transforms",
+    "_beside",
 )
 _SPLIT_KEYS = ["seed", "test_size", "folds"]
 _ANALYSIS_KEYS = [*Options.model_fields, "compare", "reference", "threshold"]
@@ -111,6 +115,8 @@ def seal(
     settings, problems = Settings.read({"seed": seed, "test_size": test_size, "folds": folds})
     refuse(problems)
     source, given_y = given_source(X, y, groups, order, test, weights, name)
+    for note in (each for each in source.notes if each.code == "missing-labels"):
+        say(note.message)
     planned = Planned.of(source, settings)
     assert planned.unsealed
     split = planned.unsealed[1]
@@ -159,6 +165,7 @@ class SealedSplit:
         self.y_dev: Container = take(y, dev.positions)
         self.groups_dev: Any = dev.groups
         self.weights_dev: Floats | None = dev.weights
+        self._beside = deepcopy((self.y_dev, dev.groups, dev.weights))  # as they were sealed
         self._guard = Guard(sealed.key, source.hashes[0][split.dev], source.test_hashes(split))
         self.cv = _Folds(self._guard, sealed.folds[0])
         self._probe = take(dev.X, probe_rows(len(dev)))
@@ -167,6 +174,7 @@ class SealedSplit:
         self._reached, self._labels = 1, dev.y.copy()
         self._index = dev.X.index if isinstance(dev.X, pd.DataFrame | pd.Series) else None
         self._transform = Transform()
+        self._transforms = [self._transform]  # of all the splits on this seal
         if getattr(dev.X, "shape", ())[1:] == (row_count(y),):
             self._own_columns = dev.positions
         # What a pickle leaves behind.
@@ -185,7 +193,7 @@ class SealedSplit:
         return self
 
     def __getstate__(self) -> dict[str, object]:
-        state = {key: value for key, value in vars(self).items() if key != "_transform"}
+        state = {k: it for k, it in vars(self).items() if k not in ("_transform", "_transforms")}
         return state | {"_fingerprint": {}, "_vault": None, "_test": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -201,13 +209,16 @@ class SealedSplit:
         """Read from the folder the rows that a classifier's pickle left behind."""
         if name not in _ROWS or "_entry" not in vars(self):
             raise AttributeError(f"A SealedSplit has no attribute {name!r}.")
+        if name == "_transforms":
+            return []
         if name == "_transform" and not self._recipe.steps:
             return Transform()
         sealed = self._sealed()
         X, dev = sealed.dev_features(), sealed.dev
         forms = [take(each, np.arange(0)) for each in (X, dev.y)]
         probe, (transform, X) = take(X, probe_rows(len(dev))), self._recipe.fit(X, dev.y)
-        rows = (X, dev.y, dev.groups, dev.weights, probe, forms, dev.y, None, transform)
+        beside = dev.y, dev.groups, dev.weights
+        rows = (X, *deepcopy(beside), probe, forms, dev.y, None, transform, [transform], beside)
         vars(self).update(dict(zip(_ROWS, rows, strict=True)) | vars(self))
         return vars(self)[name]
 
@@ -279,12 +290,12 @@ class SealedSplit:
         sealed, wider = self._sealed(), object.__new__(type(self))
         X = like(sealed.dev_features(), self._probe)
         X = X if self._index is None else X.set_axis(self._index)
-        y = like(self._labels, self._forms[1])
-        y = y.set_axis(X.index) if self._index is not None and hasattr(y, "set_axis") else y
         vars(wider).update(vars(self))
+        wider.y_dev, wider.groups_dev, wider.weights_dev = deepcopy(self._beside)
         wider._recipe = self._recipe.then(step, sealed.design.seed % 2**32)
-        wider._transform, wider.X_dev = wider._recipe.fit(X, y)
-        wider._guard = self._guard.over(wider.X_dev, list(getattr(X, "columns", ())))
+        wider._transform, wider.X_dev = wider._recipe.fit(X, wider.y_dev)
+        self._transforms.append(wider._transform)
+        wider._guard = self._guard.over(wider.X_dev, column_names(X))
         wider.cv = _Folds(wider._guard, sealed.folds[0])
         if getattr(wider.X_dev, "shape", ()) != getattr(X, "shape", ()):
             wider._own_columns = None
@@ -395,7 +406,8 @@ class SealedSplit:
             if key not in known and (key, value) != ("permutations", 0)
         ]
         problems += settings.class_problems(sealed.name, len(sealed.entry.classes))
-        handed = {name: self._for(model)._handed() for name, model in models.items()}
+        handed_by = cache(SealedSplit._handed)
+        handed = {name: handed_by(self._for(model)) for name, model in models.items()}
         searches = [
             key for name, it in models.items() for key in Fitted(name, it, handed[name]).searches
         ]
@@ -412,11 +424,13 @@ class SealedSplit:
     def _for(self, model: object) -> "SealedSplit":
         """Return the split whose rows a model takes: a search knows its own, on this same seal."""
         own = next((it.split for it in searches_in(model, direct=True)), None)
-        is_other = own is not None and own._guard.digest != self._guard.digest
+        is_other = own is not None and not own._guard.has_rows_of(self._guard)
         return own if own and is_other and own._entry.key == self._entry.key else self
 
     def _handed(self) -> HandedOut:
-        return HandedOut(self.X_dev, self._guard, self._recipe, self._transform)
+        others = [each for each in self._transforms if each is not self._transform]
+        sealed = (self._guard, self._index, self._labels)
+        return HandedOut(self.X_dev, self.y_dev, *sealed, self._recipe, self._transform, others)
 
     def _locate(self, X: Container, y: Container, params: Mapping[str, object]) -> Index:
         """Return where a search's rows stand among the development rows, or refuse them."""
@@ -446,6 +460,8 @@ class SealedSplit:
         if not self._path.is_dir() or self._guard.is_opening:
             return run_searches([search], workers, on_trials=on_trials)[0]
         changed = [self._guard.digest] if self._recipe.steps else []
+        if (levels := category_levels(search.rows.X)) != category_levels(self._probe):
+            changed.append(digest(levels))
         recorded = RecordedSearch(self._sealed(), classifier, search, positions, changed)
         trials = recorded.run(workers, on_trials)
         classifier._search_key = recorded.stored.key

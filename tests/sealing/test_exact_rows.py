@@ -15,6 +15,7 @@ import polars as pl
 import polars.testing
 import pyarrow as pa
 import pytest
+from dateutil import tz
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
@@ -50,12 +51,16 @@ CELLS = [
     *(pd.Period("2020Q1"), np.float32(0.1), np.int8(1), np.str_(""), np.datetime64("2020", "Y")),
     *(np.arange(4, dtype="f2").reshape(2, 2), np.array(["a", None])),
 ]
+ZONES = [
+    *("UTC", "Europe/Paris", "+05:30", dt.timezone(dt.timedelta(hours=1), "CET")),
+    *("dateutil/Asia/Tokyo", tz.tzutc(), tz.tzlocal(), tz.tzoffset(None, 7200)),
+]
 COLUMNS = {
     **{name: COUNT.astype(name) for name in ("?", "i1", "u8", "f2", "f4", "c16", "m8[ms]")},
     "huge": COUNT + 2**62,
     "gaps": cycled(1.5, np.nan, -np.inf),
     "dates": DAYS.as_unit("s").where(COUNT > 2),
-    **{f"zone {zone}": DAYS.tz_localize(zone) for zone in ("UTC", "Europe/Paris", "+05:30")},
+    **{f"zone {zone}": DAYS.tz_localize(zone) for zone in ZONES},
     "period": DAYS.to_period("W").where(COUNT > 2),
     "interval": pd.interval_range(0, ROWS, closed="left"),
     "interval of dates": pd.IntervalIndex.from_arrays(DAYS, DAYS + pd.Timedelta("1h")),
@@ -277,7 +282,6 @@ class Tag(str):
         (pd.DataFrame({"a": COUNT, "scan": objects(1, object())}), 'column "scan" of X'),
         (pd.DataFrame({"tag": objects(Tag("a"))}), 'column "tag" of X.*holds a Tag'),
         (pd.DataFrame({"a": pd.Categorical(objects(object()))}), 'column "a" of X'),
-        (pd.DataFrame({"at": DAYS.tz_localize("dateutil/Asia/Tokyo")}), '"at".*would become'),
         (pd.DataFrame({"a": COUNT}, objects(object())), "index of X"),
         (pd.DataFrame({object(): COUNT}), "column name of X"),
         (pl.DataFrame([pl.Series("scan", cycled(object()), pl.Object)]), 'column "scan" of X'),
@@ -298,6 +302,12 @@ def test_a_given_test_set_keeps_types_that_the_development_rows_lack():
     split, given_to_model, _ = opened(X, test=(X_test, LABELS.tolist()))
     assert_same(given_to_model, X_test)
     assert_same(split.y_test, LABELS.tolist())
+
+
+def test_a_given_polars_test_set_takes_the_order_of_the_columns():
+    X = pl.DataFrame({"a": COUNT, "b": -COUNT})
+    _, given_to_model, _ = opened(X.lazy(), test=(X.select("b", "a"), LABELS))
+    assert_same(given_to_model, X)
 
 
 VALUES = np.c_[COUNT, COUNT % 3]

@@ -10,6 +10,7 @@ from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 from fractions import Fraction
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -23,6 +24,7 @@ from numpy.typing import NDArray
 
 _NATIVE = {type(None), bool, int, float, str}
 _FACTORIES = (int, float, str, list, dict, set)
+_DATEUTIL_ZONES = {"tzfile": "gettz"} | {it: it for it in ("tzutc", "tzlocal", "tzoffset")}
 _MASKED = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
 
 
@@ -58,6 +60,8 @@ def objects(cells: list[Any]) -> NDArray[Any]:
 
 
 def _family(value: Any) -> str:
+    if type(value).__module__.startswith("dateutil.") and type(value).__name__ in _DATEUTIL_ZONES:
+        return "dateutil zone"
     for kind, name in _FAMILIES:
         if isinstance(value, kind):
             return name
@@ -126,6 +130,17 @@ def _zone_name(zone: dt.tzinfo) -> list[str]:
     return [pa.array(pd.DatetimeIndex([], tz=zone)).type.tz]
 
 
+def _dateutil_parts(zone: dt.tzinfo) -> list[Any]:
+    kind = type(zone).__name__
+    if kind == "tzoffset":
+        return [kind, zone.tzname(None), zone.utcoffset(None)]
+    return [kind, *_zone_name(zone)] if kind == "tzfile" else [kind]
+
+
+def _dateutil_zone(kind: str, *parts: Any) -> Any:
+    return getattr(import_module("dateutil.tz"), _DATEUTIL_ZONES[kind])(*parts)
+
+
 def _moment(fields: list[Any], zone: dt.tzinfo | None, fold: int) -> dt.datetime:
     moment = dt.datetime(*fields).replace(fold=fold)
     return moment if zone is None else moment.replace(tzinfo=dt.UTC).astimezone(zone)
@@ -171,7 +186,7 @@ _EXACT: dict[str, tuple[type, Coder]] = {
     "time": (dt.time, Coder(_fields("hour", "minute", "second", "microsecond", "tzinfo"), dt.time)),
     "datetime": (dt.datetime, Coder(_moment_parts, _moment)),
     "timedelta": (dt.timedelta, Coder(_fields("days", "seconds", "microseconds"), dt.timedelta)),
-    "timezone": (dt.timezone, Coder(lambda v: [v.utcoffset(None)], dt.timezone)),
+    "timezone": (dt.timezone, Coder(lambda v: v.__reduce__()[1], dt.timezone)),
     "ZoneInfo": (ZoneInfo, Coder(_fields("key"), ZoneInfo)),
     "array": (np.ndarray, Coder(_array_parts, _array)),
     "NA": (type(pd.NA), Coder(_fields(), lambda: pd.NA)),
@@ -209,6 +224,7 @@ _CODERS = {name: coder for name, (_, coder) in _EXACT.items()} | {
     "dtype": Coder(_dtype_parts, _dtype),
     "Index": Coder(_index_parts, index_of),
     "zone": Coder(_zone_name, lambda name: pd.DatetimeTZDtype(tz=name).tz),
+    "dateutil zone": Coder(_dateutil_parts, _dateutil_zone),
     "named dtype": Coder(_fields("name"), pd.api.types.pandas_dtype),
 }
 _NAMES = {kind: name for name, (kind, _) in _EXACT.items()}

@@ -25,7 +25,8 @@ def fit_in_place(
     adapts = library_of(final_step(estimator)).adapts and not given.may_reach_any_step
     if isinstance(estimator, Pipeline) and (held is not None or adapts):
         return _fit_in_two(estimator, given, X, y, held, more)
-    if isinstance(X, pd.DataFrame):
+    is_declared = any(key.endswith(("cat_features", "text_features")) for key in given.fit)
+    if isinstance(X, pd.DataFrame) and not is_declared:
         known = list(library_parts(estimator))
         for _, part, library in known if known and native_categories(estimator) else ():
             library.declare_categories(part, X)

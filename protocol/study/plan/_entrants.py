@@ -24,6 +24,7 @@ from protocol.study.identity._versions import versions_of
 from protocol.study.plan._other_scoring import scoring_notes
 from protocol.study.plan._outer_splits import Data, TestSet
 from protocol.study.plan._settings import Settings
+from protocol.study.plan._test_fits import refuse_frozen_fits
 from protocol.study.record._rounds import RoundCell
 
 
@@ -113,6 +114,7 @@ class Estimator(Entrant):
 
     def rehearse(self, data: Data, vault: Vault) -> None:
         refuse(kernel_problems(self.own, data.rows.X))
+        refuse_frozen_fits(self.name, self.own.estimator, data)
 
     def tune(self, data: Data, blank: Choice) -> Choice:
         return blank.with_(notes=[*blank.notes, *scoring_notes(self.own.estimator, data)])

@@ -24,8 +24,10 @@ from protocol.study.identity._reader import describe
 from protocol.study.plan._accidents import HandedOut, recombined
 from protocol.study.plan._cases import seed_selected
 from protocol.study.plan._entrants import Entrant, name_problems
+from protocol.study.plan._other_coding import refuse_other_coding
 from protocol.study.plan._other_scoring import scoring_notes, tuned_for
 from protocol.study.plan._outer_splits import Data, TestSet
+from protocol.study.plan._test_fits import refuse_test_fits
 from protocol.study.record._rounds import RoundCell
 from protocol.study.record._trials import efforts, recorded_searches
 
@@ -124,12 +126,17 @@ class Fitted(Entrant):
         }
 
     def rehearse(self, data: Data, vault: Vault) -> str | None:
+        self.handed.transform.require_unchanged(self.name)
         # A function may make the same edit itself.
         if any(hasattr(each, "predict") for each in self.replicates):
             self.handed.refuse_edits(self.name, partial(self._answer, data), data)
         for each in self.replicates:
-            self.handed.refuse_test_fits(self.name, each, data)
-        if isinstance(found := self._acts(data), AnswerError):
+            refuse_test_fits(self.name, each, self.handed.guard, data)
+        if isinstance(found := self._acts(data), str):
+            refuse_other_coding(self.name, self.replicates[0], self.handed, data)
+            further = (self._digest(data, rows) for rows in data.further_probes)
+            found = next((each for each in further if not isinstance(each, str)), found)
+        if isinstance(found, AnswerError):
             raise InputError(f'Model "{self.name}" cannot be scored: {found}.')
         return None if isinstance(found, str) else f"{type(found).__name__}: {found}"
 

@@ -10,7 +10,6 @@ from protocol.core._metrics import Floats
 from protocol.core._rows import Container, Sample, in_blocks, plain_labels, row_count, take
 from protocol.data import Dataset
 from protocol.errors import InputError, suggestion
-from protocol.report._progress import say
 from protocol.sealing import Source, require_storable
 
 _TEST_NAMES = ("X of `test`", "y of `test`")
@@ -37,9 +36,6 @@ def given_source(
         require_storable(part, what)
     groups, order = _role(groups, X, "groups"), _role(order, X, "order")
     dataset = Dataset._as_given(features, y, name, order, test, groups is not None, weights)
-    for note in dataset.notes:
-        if note.code == "missing-labels":
-            say(note.message)
     rows, official = _sample(features, dataset.y, dataset._rows, groups, dataset.weights), None
     if dataset.test is not None:
         official = _sample(
@@ -60,6 +56,8 @@ def _container(rows: Any, name: str) -> Container:
     library = type(rows).__module__.partition(".")[0]
     if isinstance(rows, pd.DataFrame):
         return in_blocks(rows)
+    if library == "polars" and hasattr(rows, "collect"):
+        return rows.collect()
     if isinstance(rows, list | pd.Series) or library in ("scipy", "polars"):
         return rows
     if isinstance(rows, tuple | range):
@@ -87,10 +85,11 @@ def _without(X: Container, names: list[str]) -> Container:
 
 
 def _like(X_test: Container, X: Container) -> Container:
-    if isinstance(X, pd.DataFrame) and isinstance(X_test, pd.DataFrame):
-        if lacking := [str(name) for name in X.columns if name not in X_test.columns]:
+    if all(hasattr(it, "columns") and it.shape[1:] for it in (X, X_test)):
+        names, own = list(X.columns), set(X_test.columns)
+        if lacking := [str(name) for name in names if name not in own]:
             raise InputError(f"The test set lacks the columns {', '.join(lacking)}. Add them.")
-        return X_test if X.columns.equals(X_test.columns) else X_test[X.columns]
+        return X_test if names == list(X_test.columns) else X_test[names]
     shapes = [getattr(each, "shape", None) for each in (X, X_test)]
     if shapes[0] and shapes[1] and shapes[0][1:] != shapes[1][1:]:
         raise InputError(

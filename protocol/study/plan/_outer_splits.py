@@ -1,22 +1,31 @@
 """A sealed dataset as the steps see it: its rows, its outer splits and its test set."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from protocol.core._classes import Classes
 from protocol.core._random import model_seeds, outer_seeds
 from protocol.core._rows import Container, Index, Sample, is_sparse, join, like, take
 from protocol.sealing import Folds, Sealed, Vault, digest
+from protocol.sealing._fingerprint import as_table
 from protocol.search import FitParams, Rows, parked
 from protocol.study.plan._eval_sets import EvalRows
 from protocol.study.plan._metrics import key_on
 from protocol.study.plan._settings import Settings
 
 RERUN_ROWS = 2000
+_PROBE_ROWS = 500
+
+
+def probe_rows(count: int) -> Index:
+    """Return the development rows that models answer for before an opening."""
+    return np.unique(np.linspace(0, count - 1, min(count, _PROBE_ROWS)).astype(np.intp))
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +70,24 @@ class Data:
         """The development features."""
         X = self.formed(self.sealed.dev_features())
         return self.as_rows(self.sealed.key, X, EvalRows.of(self.sealed))
+
+    @cached_property
+    def further_probes(self) -> list[Container]:
+        """Development rows that are, in ways that the `probe` is not, as test rows may be.
+
+        They have a column's rare missing values, or the other container of a given test set.
+        """
+        found = []
+        if type(self.test_form) is not type(self.probe):
+            with suppress(TypeError, ValueError):
+                found.append(like(self.probe, self.test_form))
+        if len(self.sealed.dev) > _PROBE_ROWS and not is_sparse(self.probe):
+            X = self.formed(self.sealed.dev_features())
+            missing = np.asarray(pd.isna(as_table(X)))
+            unseen = missing.any(axis=0) & ~missing[probe_rows(len(missing))].any(axis=0)
+            rows = np.unique(missing[:, unseen].argmax(axis=0))[:_PROBE_ROWS]
+            found += [take(X, rows)] if len(rows) else []
+        return found
 
     @cached_property
     def splits(self) -> list[OuterSplit]:

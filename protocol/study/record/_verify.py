@@ -20,12 +20,16 @@ NOT_RUN = "It would run the study's code to compute"
 
 @dataclass
 class Findings:
-    """With `is_review`, a reader may take the verdict to cover the data and the code."""
+    """With `is_review`, a reader may take the verdict to cover the data and the code.
+
+    `not_rerun` names the predictions that a rerun left out.
+    """
 
     passed: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     is_review: bool = False
+    not_rerun: list[str] = field(default_factory=list)
 
     def check(self, what: str, problems: Iterator[str]) -> bool:
         found: list[str] = []
@@ -45,7 +49,9 @@ class Findings:
         marked = (("ok", self.passed), ("skipped", self.skipped), ("FAILED", self.problems))
         lines = [f"{mark:<8}{terminal_safe(line)}" for mark, some in marked for line in some]
         rest = " What is marked as skipped was not checked." * bool(self.is_review and self.skipped)
-        verdict = "NOT verified." if self.problems else f"Verified.{rest}"
+        left = terminal_safe("; ".join(self.not_rerun))
+        verdict = f"Verified only in part. NOT rerun: {left}." if left else "Verified."
+        verdict = "NOT verified." if self.problems else verdict + rest
         return "\n".join([*dict.fromkeys(lines), "", verdict])
 
 

@@ -1,6 +1,6 @@
 """Refit the frozen models of an opened study, and count the predictions that come out otherwise."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from protocol.core._classes import Classes
 from protocol.core._metrics import Metric
+from protocol.data.columns._table import listed
 from protocol.errors import InputError
 from protocol.report._progress import progress_bar
 from protocol.sealing import Folder, Sealed, Vault, read_table
@@ -93,6 +94,7 @@ def refit(
                 continue
             cells.setdefault(it.scored.file, (it.scored.file, case, it.cell))
             ranked |= set() if needs == {"labels"} else {it.scored.file}
+    findings.not_rerun = _left_out(opened, cells)
     counts: list[tuple[int, int]] = []
 
     def compare(file: str, table: pd.DataFrame | str, converged: bool) -> None:
@@ -122,6 +124,15 @@ def refit(
     if findings.problems[before:] and (text := "; ".join(filter(None, changes))):
         findings.problems.append(f"The likely cause is that the study had other versions: {text}.")
     return len(cells) - len(counts)
+
+
+def _left_out(opened: list[Round], rerun: Collection[str]) -> list[str]:
+    """Name the models, with their datasets, whose stored predictions are not in these files."""
+    datasets: dict[str, dict[str, None]] = {}
+    for it in (it for each in opened for it in each.cells):
+        if it.scored and it.scored.holds and it.scored.file not in rerun:
+            datasets.setdefault(it.cell.model, {})[it.cell.dataset] = None
+    return [f'"{model}" on {listed(list(names), 3)}' for model, names in datasets.items()]
 
 
 def _where(cell: Chosen) -> str:

@@ -32,6 +32,23 @@ def positions_in(dev: Hashes, labels: Container, hashes: Hashes, y: Container) -
     return np.array(found, np.intp)
 
 
+def origins_in(dev: Hashes, hashes: Hashes, by_index: Index | None, labels_kept: bool) -> Index:
+    """Return the development row that each row was before any edit, or -1 if that is unknown.
+
+    `by_index` is where a frame's index puts them. With few values, an edit can turn one row into
+    the like of another, so rows that still have their labels are taken to have their places.
+    """
+    values, first = np.unique(dev, return_index=True)
+    by_value = np.append(first, -1)[pd.Index(values).get_indexer(hashes)]
+    known = by_value >= 0
+    is_moved = np.array_equal(np.sort(dev), np.sort(hashes))
+    if len(dev) == len(hashes) and not is_moved and (labels_kept or not known.all()):
+        return np.arange(len(dev))
+    if by_index is not None and (dev[by_index] == hashes).sum() >= known.sum() / 2:
+        return np.where(known, by_value, by_index)
+    return np.asarray(by_value)
+
+
 def _class_of_each(y: Container, features: Index, own: Index, classes: list[object]) -> Index:
     """Number the labels as the split does. A wrapper may have encoded them, one to one."""
     given, codes = np.unique(y, return_inverse=True)

@@ -1,6 +1,7 @@
 """The steps of `SealedSplit.transform`, which learn from the development rows alone."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self, TypeAlias
@@ -12,8 +13,10 @@ from sklearn.base import BaseEstimator
 from sklearn.preprocessing import FunctionTransformer
 
 from protocol.core._rows import Container, copied, is_polars, is_sparse, row_count, take
-from protocol.errors import InputError, ProtocolError
+from protocol.errors import InputError, ProtocolError, SealedError
 from protocol.search import cloned, error_text, seed_filled
+
+_EXAMPLE_ROWS = 100
 
 Step: TypeAlias = Any  # a function of rows, or anything with `fit` and `transform`
 
@@ -46,7 +49,7 @@ class Recipe:
 
     def fit(self, X: Container, y: Container) -> tuple["Transform", Container]:
         """Return the fitted steps, and what they make of the rows."""
-        calls = []
+        calls, example = [], take(X, np.arange(0, row_count(X), 1 + row_count(X) // _EXAMPLE_ROWS))
         for step in self.steps:
             try:
                 call, X = _fit(step, X, y)
@@ -57,19 +60,31 @@ class Recipe:
                     f"The step fails on development rows: {error_text(error)}"
                 ) from error
             calls.append(call)
-        return Transform(calls), X
+        return Transform(calls, (example, Transform(calls)(example))), X
 
 
 @dataclass(frozen=True, eq=False)
 class Transform:
-    """Fitted steps. Without any, rows pass as they are."""
+    """Fitted steps, and an `example` of rows with what they made of those at the time."""
 
     calls: Sequence[Callable[[Container], Container]] = ()
+    example: tuple[Container, Container] | None = None
 
     def __call__(self, X: Container) -> Container:
         for call in self.calls:
             X = call(X)
         return X
+
+    def require_unchanged(self, model: str) -> None:
+        """Refuse steps that read a variable which has changed, as that of a loop does."""
+        with suppress(Exception):
+            if self.example is None or _alike(self(self.example[0]), self.example[1]):
+                return
+        raise SealedError(
+            f'The step of split.transform for model "{model}" now makes other rows than its X_dev '
+            "has, so a value that it reads has changed. Bind that value to the step, as in "
+            "`lambda rows, power=power: rows**power`, and fit again. Nothing was opened."
+        )
 
 
 def _unpickled(steps: bytes) -> Recipe:

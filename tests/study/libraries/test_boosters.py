@@ -8,6 +8,7 @@ from lightgbm import LGBMClassifier
 from sklearn.base import clone
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from xgboost import XGBClassifier
@@ -167,3 +168,14 @@ def test_a_first_release_study_is_rerun_without_native_categories(tmp_path, monk
         study.add("hist", HistGradientBoostingClassifier(max_iter=2, max_depth=1), preprocess=False)
         assert study.run().scores.estimate[0] < 0.9  # as categories, one split would do
     assert "Rerun: 0 of" in command("verify", tmp_path, "--rerun", "--jobs", 1).stdout
+
+
+def test_a_search_passes_on_the_categories_that_are_given_to_fit():
+    X, y = towns()
+    X = X.assign(town=X.town.astype(object).map(str))
+    booster = CatBoostClassifier(iterations=3, random_seed=0, thread_count=1, **QUIET)
+    ours, theirs = (
+        search(booster, {"depth": [2]}, cv=2).fit(X, y, cat_features=["town", "age"])
+        for search in (SealedClassifier, GridSearchCV)
+    )
+    assert ours.best_score_ == pytest.approx(theirs.best_score_)

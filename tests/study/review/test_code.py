@@ -198,6 +198,7 @@ def test_code_inside_a_function_is_rebuilt_and_what_cannot_be_is_named(protocol,
     said = protocol(f"{FULL} --rerun")
     assert "Rerun: 0 of 60 " in said
     assert 'skipped The model "big" is not rerun: it holds an array' in said
+    assert said.splitlines()[-1].startswith('Verified only in part. NOT rerun: "big" on')
 
 
 def test_a_value_from_outside_the_script_is_named_as_a_cause(protocol, script, monkeypatch):

@@ -6,17 +6,24 @@ import os
 import pickle
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from catboost import CatBoostClassifier
 from filelock import FileLock
 from lightgbm import LGBMClassifier
 from scipy import sparse
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
-from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
+from sklearn.ensemble import (
+    GradientBoostingClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+)
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, SGDClassifier
 from sklearn.metrics import average_precision_score, f1_score, make_scorer, precision_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
@@ -26,6 +33,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from typer.testing import CliRunner
+from xgboost import XGBClassifier
 
 from protocol import (
     Dataset,
@@ -70,13 +78,25 @@ def scale_and_drop_rows(split):
     split.X_dev, split.y_dev = split.X_dev[5:] / 20, split.y_dev[5:]
 
 
+def drop_rows_and_clip(split):
+    split.X_dev, split.y_dev = split.X_dev[5:].clip(upper=24), split.y_dev[5:]
+
+
 def rename(split):
     split.X_dev.columns = list("xyz")
 
 
 @pytest.mark.filterwarnings("ignore:X has feature names")
 @pytest.mark.parametrize(
-    "edit", [scale_in_place, swap_a_column, replace_by_an_array, scale_and_drop_rows, rename]
+    "edit",
+    [
+        scale_in_place,
+        swap_a_column,
+        replace_by_an_array,
+        scale_and_drop_rows,
+        drop_rows_and_clip,
+        rename,
+    ],
 )
 def test_a_model_of_an_edited_x_dev_is_refused_and_spends_nothing(tmp_path, edit):
     split = seal(FRAME, y, path=tmp_path)
@@ -86,6 +106,64 @@ def test_a_model_of_an_edited_x_dev_is_refused_and_spends_nothing(tmp_path, edit
         split.unseal({"edited": fitted(GaussianNB(), split), "f": lambda some: sound.predict(some)})
     split = seal(FRAME, y, path=tmp_path)
     assert split.unseal({"other": sound}).status == "confirmatory"
+
+
+def test_an_edit_that_leaves_only_known_rows_is_refused():
+    flags = (X > 0).astype(int)
+    split = seal(flags, y)
+    split.X_dev[:, 0] = 1 - split.X_dev[:, 0]
+    with pytest.raises(SealedError, match="X_dev was edited"):
+        split.unseal({"m": fitted(LogisticRegression(), split)})
+    split = seal(pd.DataFrame(flags), y)
+    split.X_dev[0] = split.X_dev[0].astype("category")
+    booster = fitted(LGBMClassifier(n_estimators=1, verbose=-1), split)
+    with pytest.raises(SealedError, match="X_dev was edited"):
+        split.unseal({"m": booster, "f": lambda some: some[1]})
+
+
+def test_a_rare_missing_value_that_a_model_cannot_take_spends_no_look():
+    many, labels = np.random.default_rng(0).normal(size=(2000, 2)), np.arange(2000) % 2
+    many[1, 0] = np.nan
+    split = seal(many, labels, test=(many[:20] + 1, labels[:20]))
+    with pytest.raises(InputError, match="fails on the development rows.*NaN"):
+        split.unseal({"m": GaussianNB().fit(np.nan_to_num(split.X_dev), split.y_dev)})
+
+
+CLEAR = (FRAME.a > 20).astype(int).to_numpy()
+
+
+def test_a_model_of_a_scaled_copy_or_of_another_transform_is_refused():
+    split = seal(FRAME, CLEAR)
+    wider = split.transform(lambda some: -some)
+    scaled = (split.X_dev - split.X_dev.mean()) / split.X_dev.std()
+    of_copy = GaussianNB().fit(scaled, split.y_dev)
+    raw, negated = (fitted(GaussianNB(), each) for each in (split, wider))
+    for opener, model in ((split, of_copy), (split, negated), (wider, raw)):
+        with pytest.raises(SealedError, match="fitted on other values"):
+            opener.unseal({"m": model})
+    scores = split.unseal({"as it is": of_copy.predict, "raw": raw}).scores.estimate.tolist()
+    assert scores == [each.score(split.X_test, split.y_test) for each in (of_copy, raw)]
+
+
+def test_a_model_that_is_merely_poor_is_scored():
+    split = seal(X / 1000, CLEAR)
+    models = {
+        "underfits": fitted(LogisticRegression(), split),
+        "few rows": LogisticRegression().fit(split.X_dev[:9], split.y_dev[:9]),
+        "control": GaussianNB().fit(split.X_dev, 1 - split.y_dev),
+    }
+    scores = split.unseal(models).scores.estimate.tolist()
+    assert scores == [each.score(split.X_test, split.y_test) for each in models.values()]
+
+
+def test_swapped_classes_are_refused():
+    split = seal(X, CLEAR)
+    model = fitted(GaussianNB(), split)
+    with pytest.raises(SealedError, match='that of the positive class, "0"'):
+        split.unseal({"m": lambda some: model.predict_proba(some)[:, 1]}, positive=0)
+    split.y_dev = 1 - split.y_dev
+    with pytest.raises(SealedError, match="y_dev was edited"):
+        split.unseal({"m": fitted(model, split)})
 
 
 def test_an_edit_that_cannot_mislead_is_no_obstacle():
@@ -121,7 +199,11 @@ def test_rows_of_x_dev_may_be_dropped_or_repeated():
         DecisionTreeClassifier(),
         RandomForestClassifier(3),
         HistGradientBoostingClassifier(max_iter=2),
+        GradientBoostingClassifier(n_estimators=2),
         LGBMClassifier(n_estimators=2, verbose=-1),
+        XGBClassifier(n_estimators=2, n_jobs=1),
+        CatBoostClassifier(iterations=2, silent=True, allow_writing_files=False, thread_count=1),
+        SGDClassifier(random_state=0),
         GaussianNB(),
         KNeighborsClassifier(),
         make_pipeline(StandardScaler(), LogisticRegression()),
@@ -130,8 +212,8 @@ def test_rows_of_x_dev_may_be_dropped_or_repeated():
 )
 def test_a_model_fitted_on_all_rows_is_refused(model):
     split = seal(X, y)
-    model.fit(X, y)
-    for given in (model, [model], model.predict, lambda some: model.predict(some)):
+    kept = {"m": model.fit(X, y)}
+    for given in (model, [model], partial(model.predict), lambda some: kept["m"].predict(some)):
         with pytest.raises(SealedError, match="fitted on test rows"):
             split.unseal({"m": given})
     assert split.unseal({"m": fitted(model, split)}).status == "confirmatory"
@@ -140,6 +222,20 @@ def test_a_model_fitted_on_all_rows_is_refused(model):
 def test_a_model_of_ones_own_split_of_the_same_size_is_refused_if_it_holds_rows():
     with pytest.raises(SealedError, match="it holds"):
         seal(X, y).unseal({"m": KNeighborsClassifier().fit(X[:90], y[:90])})
+
+
+def test_a_search_on_another_split_of_the_same_data_is_refused():
+    first = seal(X, y, seed=1)
+    ours = SealedClassifier(GaussianNB(), split=first)
+    for search in (ours, GridSearchCV(GaussianNB(), {}, cv=first.cv)):
+        with pytest.raises(SealedError, match="searched on another split"):
+            seal(X, y).unseal({"m": fitted(search, first)})
+
+
+def test_a_study_refuses_a_frozen_estimator_of_all_its_rows(tmp_path):
+    frozen = FrozenEstimator(DecisionTreeClassifier().fit(*rows()))
+    with pytest.raises(SealedError, match="without FrozenEstimator"):
+        study_of(tmp_path, {"m": frozen}).tune()
 
 
 class Memory:

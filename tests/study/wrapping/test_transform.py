@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.decomposition import PCA
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -148,3 +149,34 @@ def test_a_search_is_pickled_with_its_step_and_without_rows(tmp_path):
 def test_a_step_that_would_spoil_the_test_is_refused(step, message):
     with pytest.raises(InputError, match=message):
         seal(X, y).transform(step)
+
+
+def test_a_step_that_reads_the_variable_of_a_loop_is_refused():
+    split, models = seal(X, y), {}
+    for power in (2, 3):
+        models[str(power)] = searched(split.transform(lambda rows: rows**power))  # noqa: B023
+    with pytest.raises(SealedError, match='model "2" now makes other rows'):
+        split.unseal(models)
+
+
+def test_a_transform_starts_from_the_labels_and_weights_as_they_were_sealed():
+    split = seal(X, y, weights=np.arange(160) + 1)
+    weights = split.weights_dev.copy()
+    split.y_dev = split.y_dev.sort_values()
+    split.weights_dev[:] = 1
+    wider = split.transform(product)
+    pd.testing.assert_series_equal(wider.y_dev, y[wider.X_dev.index])
+    assert wider.weights_dev.tolist() == weights.tolist()
+
+
+def test_stored_trials_do_not_stand_in_for_other_categories_or_swapped_labels():
+    codes = pd.DataFrame({"code": np.arange(160) % 5})
+    split = seal(codes, codes.code % 2)
+    stump = HistGradientBoostingClassifier(max_iter=1, max_depth=1, learning_rate=1)
+    typed = split.transform(lambda rows: rows.astype("category"))
+    same = split.transform(lambda rows: rows)
+    for each, labels in ((same, same.y_dev), (same, 1 - same.y_dev), (typed, typed.y_dev)):
+        ours = SealedClassifier(stump, scoring="f1", split=each).fit(each.X_dev, labels)
+        theirs = GridSearchCV(stump, {}, scoring="f1", cv=each.cv).fit(each.X_dev, labels)
+        assert ours.best_score_ == pytest.approx(theirs.best_score_)
+    assert split.unseal({"m": ours}).scores.estimate[0] == 1
