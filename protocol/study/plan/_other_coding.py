@@ -9,13 +9,15 @@ from warnings import catch_warnings
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import cross_val_predict
 from sklearn.preprocessing import minmax_scale, scale
 
 from protocol.core._asking import ask_labels
 from protocol.core._metrics import Floats
 from protocol.core._rows import Container, copied, is_plain
 from protocol.errors import SealedError
-from protocol.search import cloned
+from protocol.search import cloned, seed_filled
 from protocol.study.plan._accidents import HandedOut
 from protocol.study.plan._outer_splits import Data, probe_rows
 
@@ -40,6 +42,14 @@ class _Quiz:
             right = ask_labels(model, copied(rows()), self.data.classes).labels[0] == self.y
             return np.array([right.mean(), np.mean(np.bincount(codes, right) / counts)])
         return np.full(2, np.nan)
+
+    def of_new_fit(self, model: object, rows: Container) -> float:
+        """Return the balanced accuracy of copies that are fitted on half of the rows each."""
+        with suppress(Exception), catch_warnings(action="ignore"):
+            copy = seed_filled(cloned(getattr(model, "best_estimator_", model)), 0)
+            said = cross_val_predict(copy, copied(rows), self.y, cv=2)
+            return float(balanced_accuracy_score(self.y, said))
+        return np.nan
 
     def far_above(self, accuracies: Floats) -> Floats:
         """Return what beats some accuracies, and chance, by three standard errors or more."""
@@ -73,23 +83,19 @@ def refuse_other_coding(name: str, model: Any, handed: HandedOut, data: Data) ->
                 "sorted order. Nothing was opened."
             )
     for how, other in _other_forms(handed, data.probe, rows) if is_estimator else ():
-        if ((there := quiz.accuracies(model, other)) >= enough).all():
-            # One that merely underfits can be better there too, but then a new fit is no better.
-            if quiz.accuracies(_fitted_again(model, rows, quiz.y), lambda: rows)[1] >= enough[1]:
-                raise SealedError(
-                    f"{start}, and on {there[0]:.0%} of them {how}, so it was fitted on other "
-                    "values than the test rows will have. Put the preprocessing into a Pipeline, "
-                    "or make it with wider = split.transform(step), and unseal the split whose "
-                    "X_dev it was fitted on. To score it as it is, give its `predict` in its "
-                    "place. Nothing was opened."
-                )
-            return
-
-
-def _fitted_again(model: Any, rows: Container, y: Container) -> object:
-    with suppress(Exception), catch_warnings(action="ignore"):
-        return cloned(getattr(model, "best_estimator_", model)).fit(copied(rows), y)
-    return None
+        if not ((there := quiz.accuracies(model, other)) >= enough).all():
+            continue
+        # A poor fit can be better there by luck, but is neither as good as a fit that was made
+        # there, nor easily beaten here.
+        is_at_home = there[1] >= quiz.of_new_fit(model, other()) - _LEAST_GAIN / 3
+        if is_at_home and quiz.of_new_fit(model, rows) >= enough[1]:
+            raise SealedError(
+                f"{start}, and on {there[0]:.0%} of them {how}, so it was fitted on other values "
+                "than the test rows will have. Put the preprocessing into a Pipeline, or make it "
+                "with wider = split.transform(step), and unseal the split whose X_dev it was "
+                "fitted on. To score it as it is, give its `predict` in its place. Nothing was "
+                "opened."
+            )
 
 
 def _other_forms(
@@ -102,10 +108,10 @@ def _other_forms(
 
 
 def _scaled(scaling: Callable[[Floats], Floats], rows: Container) -> Container:
-    """Leave small numbers alone: magnifying them helps any model that was fitted on few rows."""
+    """Leave rows of length 1 or less alone: magnifying them helps any fit on few rows."""
     if not isinstance(rows, pd.DataFrame):
         values = np.asarray(rows, float)
-        return scaling(values) if np.nanmax(np.abs(values)) > 1 else rows
+        return scaling(values) if np.median(np.nansum(values**2, axis=1)) > 1.1 else rows
     made, numbers = rows.copy(), [name for name, dtype in rows.dtypes.items() if is_plain(dtype)]
     if len(numbers) == rows.shape[1]:
         return pd.DataFrame(_scaled(scaling, rows.to_numpy(float)), rows.index, rows.columns)
