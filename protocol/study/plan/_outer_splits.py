@@ -79,7 +79,7 @@ class Data:
         """
         found = []
         if type(self.test_form) is not type(self.probe):
-            with suppress(TypeError, ValueError):
+            with suppress(Exception):  # each container has errors of its own
                 found.append(like(self.probe, self.test_form))
         if len(self.sealed.dev) > _PROBE_ROWS and not is_sparse(self.probe):
             X = self.formed(self.sealed.dev_features())
