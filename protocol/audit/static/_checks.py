@@ -24,6 +24,7 @@ class Suspicion:
 def check(evidence: Evidence, *, complete: bool) -> list[Suspicion]:
     """Without a `complete` reading, nothing is claimed that a missing score could answer."""
     found = [*_leaks(evidence), *_copies(evidence), *_overlaps(evidence, complete=complete)]
+    found += _carried_over(evidence)
     return [*found, *_choices(evidence), *_sweeps(evidence)] if complete else found
 
 
@@ -37,15 +38,15 @@ def _leaks(evidence: Evidence) -> Iterator[Suspicion]:
         filters = {each for rows in history for each in rows.filters if isinstance(each, Fitting)}
         for lesson in score.guess.learned | filters:
             if (lesson, score.rows) not in verdicts:
-                seen = _has_seen(lesson, score)
-                verdicts[lesson, score.rows] = seen and not evidence.later_beyond(
-                    -1, lesson.rows, score.trained
+                verdicts[lesson, score.rows] = _is_refitted(lesson, score) or (
+                    _has_seen(lesson, score)
+                    and not evidence.later_beyond(-1, lesson.rows, score.trained)
                 )
             if verdicts[lesson, score.rows]:
                 spoiled[lesson].append(score)
     for lesson, scores in spoiled.items():
         score = _headline(scores)
-        own = lesson.rows is score.rows and bool(score.guess.fits)
+        own = _is_refitted(lesson, score)
         what = "rows and their labels" if lesson.supervised else "rows"
         message = (
             f"{_preprocessing.subject(lesson.kind, lesson.what)} here on {what} that "
@@ -54,6 +55,11 @@ def _leaks(evidence: Evidence) -> Iterator[Suspicion]:
         fix = _preprocessing.REUSE if own else _preprocessing.SPLIT_FIRST
         finding = Finding("error" if lesson.supervised else "warning", lesson.place, message, fix)
         yield Suspicion(_preprocessing.RULE, finding, tuple(scores))
+
+
+def _is_refitted(lesson: Fitting, score: Scoring) -> bool:
+    """Tell what is learned anew on the scored rows alone. No other score makes up for that."""
+    return lesson.rows is score.rows and bool(score.guess.fits) and _has_seen(lesson, score)
 
 
 def _has_seen(lesson: Fitting, score: Scoring) -> bool:
@@ -69,8 +75,9 @@ def _copies(evidence: Evidence) -> Iterator[Suspicion]:
     spoiled: dict[Copying, list[Scoring]] = defaultdict(list)
     for score in reversed(evidence.held_out):
         for rows in shared_history(score.rows, score.trained) if score.is_seen else ():
-            if rows.copying and not evidence.later_beyond(-1, rows, score.rows):
-                spoiled[rows.copying].append(score)
+            copying = rows.copying
+            if copying and not evidence.later_beyond(-1, copying.among or rows, score.rows):
+                spoiled[copying].append(score)
     for copying, scores in spoiled.items():
         score = _headline(scores)
         message = (
@@ -84,14 +91,16 @@ def _copies(evidence: Evidence) -> Iterator[Suspicion]:
 def _overlaps(evidence: Evidence, *, complete: bool) -> Iterator[Suspicion]:
     for score in reversed(evidence.scores):
         fit = score.overlapping_fit()
-        if fit is None or not score.is_result or evidence.is_tested(score):
+        if fit is None or evidence.is_tested(score):
+            continue
+        resubstituted = covers(score.rows, fit.rows)
+        if not score.is_result and (score.kind != "watched" or resubstituted):
             continue
         known = any(
             each.loaded or each.cut != "some" for each in fit.rows.history | score.rows.history
         )
         if not known and fit.features is not score.guess.features:
             continue  # two parts of an unknown object
-        resubstituted = covers(score.rows, fit.rows)
         if resubstituted and (not complete or evidence.has_held_out(fit.rows)):
             continue
         if not evidence.later_beyond(score.order, fit.rows, score.rows):
@@ -99,6 +108,22 @@ def _overlaps(evidence: Evidence, *, complete: bool) -> Iterator[Suspicion]:
             message = f"{fit.what} is trained here on rows that are scored at {where}."
             finding = Finding("error", fit.place, message, _overlap.SPLIT_ONCE)
             yield Suspicion(_overlap.RULE, finding, (score,))
+
+
+def _carried_over(evidence: Evidence) -> Iterator[Suspicion]:
+    """Find a network that goes on training from fold to fold."""
+    for score in evidence.held_out:
+        fit = score.guess.fits[-1] if score.guess.fits else None
+        if not (fit and fit.folds and score.is_seen) or score.guess.model.serial > fit.folds.serial:
+            continue
+        folded = any(rows.split is fit.folds for rows in score.rows.line)
+        if folded and not evidence.later_beyond(score.order, score.trained, score.rows):
+            message = (
+                f"{fit.what} is made once, and trained here on one fold after another. It has "
+                f"learned the rows scored at {at(score.place, fit.place)} in an earlier fold."
+            )
+            fix = "Build a new network, and a new optimiser, inside the loop for each fold."
+            yield Suspicion(_overlap.RULE, Finding("error", fit.place, message, fix), (score,))
 
 
 def _choices(evidence: Evidence) -> Iterator[Suspicion]:
@@ -114,11 +139,9 @@ def _choices(evidence: Evidence) -> Iterator[Suspicion]:
         again = evidence.again(ranking.order, score.rows)
         if not _is_reported(ranking, candidates, again):
             continue
-        if evidence.later_beyond(ranking.order, score.rows, score.trained) or evidence.is_nested(
-            score
-        ):
+        if evidence.later_beyond(ranking.order, score.all_rows, score.trained):
             continue
-        if evidence.is_scored_aside(score):
+        if evidence.is_nested(score) or evidence.is_scored_aside(score):
             continue
         if score.kind in ("search", "folds") and _is_inner(evidence, score, again):
             continue
@@ -152,6 +175,9 @@ def _candidates(evidence: Evidence, ranking: Ranking) -> list[Scoring]:
         key=lambda score: score.order,
     )
     rivals = [score for score in scores if meets(score.rows, scores[-1].rows)]
+    aside = {score.guess.model for score in scores if not meets(score.rows, scores[-1].rows)}
+    if any(score.guess.model in aside for score in rivals):
+        return []  # each has scores on two sets of rows, and either may decide
     models = {score.guess.fits or score.guess for score in rivals}
     return rivals if len(models) > 1 or any(score.many for score in rivals) else []
 

@@ -4,16 +4,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from protocol.audit.static._indexing import append, entry, note_collected, store
+from protocol.audit._place import Place
+from protocol.audit.static._indexing import append, entry, is_of_names, note_collected, store
 from protocol.audit.static._record import Call, Loop, Record
-from protocol.audit.static._values import Value, constant, element, sequence, summary
+from protocol.audit.static._values import (
+    Fitting,
+    Value,
+    constant,
+    contents,
+    element,
+    sequence,
+    summary,
+)
 
 _MOST_PASSES = 16
 
 
 @contextmanager
-def looping(record: Record, *, candidates: bool) -> Iterator[None]:
-    record.loops.append(Loop(candidates, len(record.conditions)))
+def looping(record: Record, over: Value | None = None) -> Iterator[None]:
+    over = over or Value()
+    data = next((each for each in contents(over) if each.role == "folds"), over)
+    record.loops.append(Loop(not _is_over_data(over), len(record.conditions), data))
     try:
         yield
     finally:
@@ -40,10 +51,10 @@ def passes(value: Value) -> list[Value] | None:
     return value.items[:] if short and not (numbers and value.items) else None
 
 
-def is_over_data(value: Value) -> bool:
+def _is_over_data(value: Value) -> bool:
     """Tell a loop over rows, batches or folds from one over candidates."""
     if value.role == "zip":
-        return any(map(is_over_data, value.items))
+        return any(map(_is_over_data, value.items))
     return (
         value.role in ("folds", "batches", "groups")
         or (
@@ -53,6 +64,17 @@ def is_over_data(value: Value) -> bool:
         )
         or bool(value.guesses)
     )
+
+
+def total_of(record: Record, term: Value, place: Place) -> Value | None:
+    """Return the sum that `total += term` makes, if the one loop over rows adds up their values."""
+    loops = [loop for loop in record.loops if loop.over.rows]
+    if not (loops and loops[0] is record.loops[-1] and loops[0].over.role != "row"):
+        return None
+    rows = loops[0].over.rows
+    if rows is None or term.rows is not rows or term.role != "row" or term.guesses or term.scores:
+        return None
+    return Value().teach([Fitting("statistic", "sum", place, rows)])
 
 
 def follow_builtin(record: Record, call: Call) -> Value | None:
@@ -74,6 +96,8 @@ def follow_builtin(record: Record, call: Call) -> Value | None:
         return sequence([])
     if name == "list" and first and first.role == "column":
         return sequence([element(first)], exact=False)
+    if name == "set" and first and first.rows is None and first.role in ("list", "names", ""):
+        return summary([first]).like(role="names" if is_of_names(first) else "candidate")
     if name in ("list", "tuple", "tqdm", "iter", "reversed", "sorted") and first:
         return replace(first, items=first.items[:]) if first.role == "list" else first
     if name == "next" and first:

@@ -9,9 +9,18 @@ from dataclasses import replace
 
 from protocol.audit._place import Place
 from protocol.audit.static._containers import passes
-from protocol.audit.static._indexing import append, attribute, store, subscript
+from protocol.audit.static._indexing import (
+    append,
+    attribute,
+    is_of_names,
+    note_collected,
+    store,
+    subscript,
+)
 from protocol.audit.static._library import follow_call
-from protocol.audit.static._models import compared, scored
+from protocol.audit.static._models import compared, is_network, rescored, scored
+from protocol.audit.static._outline import ORDERS
+from protocol.audit.static._rankings import keep_best
 from protocol.audit.static._record import Call, Record
 from protocol.audit.static._rows import RowSet
 from protocol.audit.static._splitting import join
@@ -152,10 +161,13 @@ class Expressions(ast.NodeVisitor, ABC):
         whole, key, place = self.value(node.value), self.value(node.slice), self.place(node.lineno)
         if whole.name in ("numpy.c_", "numpy.r_"):
             path = "numpy.hstack" if whole.name == "numpy.c_" else "numpy.vstack"
-            return join(Call(place, path, None, [key], {}))
+            return join(self.record, Call(place, path, None, [key], {}))
         if getter := method_of(whole, "__getitem__"):
             return self.call(getter, [key], {}, place)
-        return subscript(self.record, whole, key, place)
+        result = subscript(self.record, whole, key, place)
+        if is_network(result):  # perhaps one for each fold
+            self.record.restart()
+        return result
 
     def visit_BinOp(self, node: ast.BinOp) -> Value:
         return self.operate(node.op, self.value(node.left), self.value(node.right))
@@ -167,11 +179,18 @@ class Expressions(ast.NodeVisitor, ABC):
         if kinds <= {int, float} and type(op) in _FOLDED and right.constant:
             return constant(_FOLDED[type(op)](float(left.constant), float(right.constant)))
         if left.role == "list" and right.role == "list" and isinstance(op, ast.Add):
+            note_collected(self.record, right)
             both = [*left.items, *right.items][-200:]
             return sequence(both, exact=left.exact and right.exact and len(both) < 200)
+        if isinstance(op, ast.Mult) and left.exact and any(e.role == "frame" for e in left.items):
+            return sequence(left.items * 2)
         if str in kinds:
             return Value("names")
+        if isinstance(op, ast.Add) and (cells := left.scores & right.scores):
+            return rescored(self.record, cells, "table") or combined([left, right])
         result = combined([left, right])
+        if result.rows is None and is_of_names(left) and is_of_names(right):
+            result.role = "names"
         if isinstance(op, ast.Sub):
             _lose_direction(right)
         if left.role == right.role == "mask":
@@ -203,7 +222,8 @@ class Expressions(ast.NodeVisitor, ABC):
         if test.constant is not UNKNOWN:
             return self.value(node.body if test.constant else node.orelse)
         result = either([self.value(node.orelse), self.value(node.body)])
-        return Value() if result.constant is not UNKNOWN else result
+        result = Value() if result.constant is not UNKNOWN else result
+        return combined([result, test]) if test.role == "row" and test.learned else result
 
     def visit_Compare(self, node: ast.Compare) -> Value:
         left, *rest = (self.value(each) for each in (node.left, *node.comparators))
@@ -217,8 +237,10 @@ class Expressions(ast.NodeVisitor, ABC):
                 return constant(op in (ast.IsNot, ast.NotEq))
         if op in (ast.Eq, ast.NotEq) and (guesses := compared(self.record, left, right)):
             return scored(self.record, place, guesses, "by-hand")
-        if op in (ast.Lt, ast.LtE, ast.Gt, ast.GtE) and left.scores and right.scores:
+        if op in ORDERS and left.scores and right.scores:
             self.record.rank(place, "duel", left.scores | right.scores)
+        elif op in ORDERS and self.record.loops and "carried" in (left.detail, right.detail):
+            keep_best(self.record, place, left if left.scores else right)
         result = combined([left, *rest])
         if result.role not in ("row", "batch", "gaps"):
             result.role, result.detail = "mask", "compare"
@@ -258,7 +280,7 @@ class Expressions(ast.NodeVisitor, ABC):
     def visit_Call(self, node: ast.Call) -> Value:
         method = node.func if isinstance(node.func, ast.Attribute) else None
         receiver = self.value(method.value) if method else None
-        if method and method.attr.endswith("lim"):  # the range of a plot's axis chooses nothing
+        if method and method.attr.endswith(("lim", "ticks")):  # a plot's axis chooses nothing
             return Value()
         args = self.items(node.args).items
         kwargs: dict[str, Value] = {}

@@ -160,9 +160,13 @@ def column_names(key: Value) -> list[Hashable] | None:
     )
 
 
-def _picks_columns(table: Value, key: Value) -> bool:
+def is_of_names(key: Value) -> bool:
     parts = key.items if key.role == "list" and key.items else [key]
-    if all(each.role == "names" or type(each.constant) is str for each in parts):
+    return all(each.role == "names" or type(each.constant) is str for each in parts)
+
+
+def _picks_columns(table: Value, key: Value) -> bool:
+    if is_of_names(key):
         return True
     chosen = bool(key.learned) and key.role != "mask"
     listed = key.role == "list" or key.constant is not UNKNOWN or chosen
@@ -184,6 +188,8 @@ def _columns(table: Value, key: Value) -> Value:
             result.rows = table.rows.take(split=key.token)
     if single and key.constant is not UNKNOWN and table.role in ("frame", ""):
         result.role = "column" if table.role or names is None else ""
+    elif key.detail == "single" and table.role == "frame":
+        result.role = "column"
     return result.teach(summary([key]).lessons if key.rows is None else ())
 
 

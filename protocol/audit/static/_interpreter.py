@@ -8,16 +8,18 @@ from pathlib import Path
 
 from protocol.audit._catalogue import PREDICTIONS, UNDERSTOOD
 from protocol.audit._place import Place
-from protocol.audit.static._containers import is_over_data, looping, passes, unpacked
+from protocol.audit.static._containers import looping, passes, total_of, unpacked
 from protocol.audit.static._expressions import Expressions, method_of
 from protocol.audit.static._indexing import store
 from protocol.audit.static._library import follow_call
 from protocol.audit.static._models import is_network
-from protocol.audit.static._outline import challengers, own_module, targets_in
+from protocol.audit.static._outline import challengers, names_read_in, own_module, targets_in
+from protocol.audit.static._rankings import keep_best
 from protocol.audit.static._record import Call
 from protocol.audit.static._values import (
     UNKNOWN,
     Definition,
+    Detail,
     Scope,
     Value,
     constant,
@@ -85,7 +87,7 @@ class Interpreter(Expressions):
 
     def each(self, iterable: Value) -> Iterator[Value]:
         items = passes(iterable) if self._has_steps_left() else None
-        with looping(self.record, candidates=not is_over_data(iterable)):
+        with looping(self.record, iterable):
             for item in [element(iterable)] if items is None else items:
                 item.detail = "counter" if iterable.detail == "counter" else item.detail
                 yield item
@@ -129,6 +131,8 @@ class Interpreter(Expressions):
     def visit_AugAssign(self, node: ast.AugAssign) -> None:
         old, change = self.value(node.target), self.value(node.value)
         new = self.operate(node.op, old, change)
+        if isinstance(node.op, ast.Add) and old.detail == "total":
+            new = total_of(self.record, change, self.place(node.lineno)) or new
         if self.record.loops:
             new.constant, new.exact = UNKNOWN, False
         self.assign(node.target, new)
@@ -145,7 +149,12 @@ class Interpreter(Expressions):
     def visit_Raise(self, node: ast.stmt) -> bool:
         return True
 
-    visit_Break = visit_Continue = visit_Raise
+    def visit_Break(self, node: ast.stmt) -> bool:
+        if self.record.loops and self.record.loops[-1].over.is_crossing:
+            self.record.restart()  # one fold may be all that runs
+        return True
+
+    visit_Continue = visit_Break
 
     def visit_Global(self, node: ast.Global | ast.Nonlocal) -> None:
         self.scope.outer.update(node.names)
@@ -170,10 +179,7 @@ class Interpreter(Expressions):
         tests = [node.test, *(each.test for each in node.orelse if isinstance(each, ast.If))]
         for challenger in (each for test in tests for each in challengers(test, node)):
             if outcome.scores or not any(isinstance(e, ast.Call) for e in ast.walk(challenger)):
-                scores = self.value(challenger).scores
-                for score in scores:
-                    score.many = score.many or score.repeated or score.rows.cut == "fold"
-                self.record.rank(self.place(challenger.lineno), "running", scores)
+                keep_best(self.record, self.place(challenger.lineno), self.value(challenger))
 
     def _branches(self, test: Value, blocks: list[list[ast.stmt]], node: ast.stmt) -> bool:
         """Run each block from the same start; a name then holds whatever any of them left in it."""
@@ -206,7 +212,7 @@ class Interpreter(Expressions):
 
     def visit_While(self, node: ast.While) -> None:
         self._forget_constants(node)
-        with looping(self.record, candidates=True):
+        with looping(self.record):
             self.value(node.test)
             self.block(node.body)
 
@@ -217,7 +223,8 @@ class Interpreter(Expressions):
                 isinstance(each, ast.Name)
                 and self.scope.names.get(each.id, Value()).constant is not UNKNOWN
             ):
-                self.scope.names[each.id] = Value("candidate")
+                detail: Detail = "carried" if each.id in names_read_in(loop) else "total"
+                self.scope.names[each.id] = Value("candidate", detail=detail)
 
     def visit_With(self, node: ast.With) -> bool:
         for item in node.items:
@@ -256,7 +263,7 @@ class Interpreter(Expressions):
         module = self._module(node.module or "", node.level)
         for alias in node.names:
             if alias.name == "*":
-                if module.name.partition(".")[0] in UNDERSTOOD:
+                if module.library in UNDERSTOOD:
                     self.starred = self.starred or f"{module.name}."
                 self.scope.names |= {k: v for k, v in module.fields.items() if k != "__name__"}
             else:

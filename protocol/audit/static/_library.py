@@ -21,6 +21,7 @@ from protocol.audit.static._models import (
     is_network,
     make_object,
     predict,
+    rescored,
     scored,
     train_booster,
     validate,
@@ -58,10 +59,16 @@ _CONTAINERS = {
     "DataFrame", "Series", "Tensor", "FloatTensor", "LongTensor", "DoubleTensor", "Variable",
     "TensorDataset", "DMatrix", "Dataset", "Pool", "Categorical",
 }  # fmt: skip
+_RESETS = {
+    "load_state_dict", "load_weights", "set_weights", "apply", "children", "modules",
+    "named_children", "named_modules", "reset_parameters", "deepcopy",
+}  # fmt: skip
 _TESTS = {"chi2", "f_classif", "mutual_info_classif", "f_regression", "mutual_info_regression"}
 
 
 def follow_call(record: Record, call: Call) -> Value:
+    if call.name in _RESETS or ".init." in call.path:
+        record.restart()
     if call.name in ("load_weights", "load_model") and (best := record.checkpoint):
         record.rank(best.place, "stopping", [best])
         return best.guess.model
@@ -83,17 +90,19 @@ def _measure(record: Record, call: Call) -> Value | None:
     if name in ("plot_confusion_matrix", "from_estimator", "plot_roc_curve") and len(call.args) > 2:
         guesses = predict(record, call.place, call.args[0], as_data(call.args[1])).guesses
         return scored(record, call.place, guesses, "table")
+    if call.library == "sklearn" and name == "auc":
+        return rescored(record, summary(call.inputs).scores, "curve")
     given = [each for each in call.inputs if each.constant is UNKNOWN and each.role != "object"]
     if len(given) < 2 or not (guesses := compared(record, given[0], given[1])):
         return None
     if is_loss(name) and call.library != "sklearn" and name != "log_loss":
         return scored(record, call.place, guesses, "loss", greater_is_better=False)
-    if name.endswith(_TABLES):
+    if name.endswith(_TABLES) and call.option(None, "output_dict") is not True:
         return scored(record, call.place, guesses, "table")
     if name in CURVES:
         curve = scored(record, call.place, guesses, "curve", many=True)
         return sequence([curve, curve.like(), Value()])
-    if name.endswith(_METRICS):
+    if name.endswith(_METRICS) or (call.receiver or call).library == "torchmetrics":
         direction = greater_is_better(name.removesuffix("_score"))
         return scored(record, call.place, guesses, "metric", greater_is_better=direction)
     if name in ("eq", "equal", "ne", "not_equal"):
@@ -107,14 +116,14 @@ def _of_receiver(record: Record, call: Call) -> Value | None:
     is_table = (
         receiver.role in ("frame", "column", "groups") or name == "transform" and receiver.learned
     )
-    if name in METHODS and not is_table:
+    if name in METHODS and not is_table and (name != "search" or "validation_data" in call.kwargs):
         return follow_method(record, call)
     if name in ("fit_resample", "fit_sample"):
         return resample(call)
     if name == "split" and receiver.role == "object" and call.inputs[1:]:
         return folds_of(call)
     if name == "backward":
-        descend(call)
+        descend(record, call)
         return Value()
     if name in ("compile", "parameters"):
         receiver.detail = "network"
@@ -136,8 +145,13 @@ def _of_object(record: Record, call: Call, receiver: Value) -> Value | None:
     if call.name == "set_params":
         receiver.settings |= call.kwargs.items()
         return receiver
+    if call.name == "state_dict":
+        return Value("object", fits=receiver.fits)
     if call.name in ("load_state_dict", "load_weights", "set_weights", "apply"):
-        receiver.fits = receiver.fits[-1:] if call.name != "apply" else ()
+        saved = receiver.fits or (call.args[0].fits if call.args else ())
+        receiver.fits = saved[-1:] if call.name != "apply" else ()
+    if call.name == "__call__" and receiver.name == "operator.itemgetter" and call.args:
+        return subscript(record, call.args[0], receiver.settings[0], call.place)
     if call.name.startswith(("get_support", "get_feature_names")):
         return Value("names").teach(receiver.fits if receiver.short_name not in HARMLESS else ())
     return Value("candidate") if call.name.startswith("suggest") else None
@@ -151,16 +165,17 @@ def _of_library(record: Record, call: Call) -> Value | None:
         return split_dataset(call)
     if name in ("resample", "shuffle") and call.library == "sklearn":
         return draw(call)
-    if name in VALIDATIONS:
+    boosts = call.library in ("xgboost", "lightgbm")
+    if name in VALIDATIONS or (name == "cv" and boosts):
         return validate(record, call)
-    if name == "train" and call.library in ("xgboost", "lightgbm"):
+    if name == "train" and boosts:
         return train_booster(record, call)
     if name in OPTIMISERS:
         return optimise(record, call)
     if name in ("DataLoader", "Subset"):
         return _batches(record, call)
     if name in _JOINS or call.path == "numpy.append":
-        return join(call)
+        return join(record, call)
     if name in ("clone", "deepcopy", "copy") and call.args and call.args[0].role == "object":
         fits = call.args[0].fits if name != "clone" else ()
         return replace(call.args[0], fits=fits, fields=dict(call.args[0].fields))
@@ -170,8 +185,8 @@ def _of_library(record: Record, call: Call) -> Value | None:
         record.files[call.args[1].token] = call.args[0]
     if call.path in ("joblib.load", "torch.load") and call.args:
         return record.files.get(call.args[0].token)
-    if name == "early_stopping":
-        return Value("object", name=call.path)
+    if name == "early_stopping" or call.path == "operator.itemgetter" and call.args:
+        return Value("object", name=call.path, settings=call.settings)
     if name == "from_tensor_slices" and call.args:
         return as_data((call.args[0].items or call.args)[0]).like(role="batches")
     if name in _CONTAINERS:
@@ -197,6 +212,8 @@ def _of_unknown(record: Record, call: Call) -> Value:
     given = [each for value in call.inputs for each in contents(value, 1)]
     tables = [each for each in given if each.rows and each.role != "object" and not each.fits]
     for model in [each for each in given if each.fits or is_network(each)][:1]:
+        if len(tables) < 2:
+            record.restart()
         labelled = len(tables) > 1 and bool(model.fits)
         trained = model.fits[-1].rows.history if model.fits else frozenset()
         for table in (

@@ -10,6 +10,7 @@ from protocol.audit.static._values import (
     UNKNOWN,
     Fitting,
     Guess,
+    Scoring,
     Value,
     as_data,
     constant,
@@ -19,10 +20,8 @@ from protocol.audit.static._values import (
 )
 
 _UNSURE = {"transform", "inverse_transform", "texts_to_sequences", "texts_to_matrix"}
-_FITS = {
-    "fit", "partial_fit", "fit_transform", "fit_predict", "fit_generator", "train_on_batch",
-    "fit_on_texts", "adapt",
-}  # fmt: skip
+_TRAININGS = {"fit", "partial_fit", "fit_generator", "train_on_batch", "search"}
+_FITS = _TRAININGS | {"fit_transform", "fit_predict", "fit_on_texts", "adapt"}
 _READ_LABELS = (
     "SelectKBest", "SelectPercentile", "SelectFromModel", "SelectFpr", "SelectFdr", "RFE", "RFECV",
     "SequentialFeatureSelector", "TargetEncoder", "WOEEncoder", "CatBoostEncoder", "BorutaPy",
@@ -38,7 +37,9 @@ _MAKERS = {
     "make_column_transformer": "ColumnTransformer",
     "make_union": "FeatureUnion",
 }
-VALIDATIONS = {"cross_val_score", "cross_validate", "cross_val_predict", "validation_curve"}
+VALIDATIONS = {
+    "cross_val_score", "cross_validate", "cross_val_predict", "validation_curve", "learning_curve",
+}  # fmt: skip
 METHODS = _UNSURE | _FITS | PREDICTIONS | {"score", "evaluate", "evaluate_generator"}
 
 
@@ -95,7 +96,9 @@ def follow_method(record: Record, call: Call) -> Value:
         if call.name not in ("fit_transform", "fit_predict"):
             return fitted
     if call.name in ("score", "evaluate", "evaluate_generator"):
-        guess = predict(record, call.place, estimator, table).guesses
+        outcome = predict(record, call.place, estimator, table)
+        labels = call.argument(1, "y")
+        guess = (labels and compared(record, outcome, labels)) or outcome.guesses
         greater = True if call.name == "score" else None
         return scored(record, call.place, guess, "metric", greater_is_better=greater)
     if call.name in PREDICTIONS and not any(fit.kind != "model" for fit in estimator.fits):
@@ -110,13 +113,14 @@ def _fit(record: Record, call: Call, estimator: Value, table: Value) -> Value:
     network = estimator.detail == "network" or "epochs" in call.kwargs
     steps = steps_of(estimator)
     learners = [step for step in steps if _learns(step)]
-    transforms = call.name not in ("fit", "partial_fit", "fit_generator", "train_on_batch") or (
+    transforms = call.name not in _TRAININGS or (
         bool(steps)
         and steps[-1].short_name.endswith((*_LEARNERS, *HARMLESS, "Transformer"))
         and not steps[-1].short_name.startswith("LinearDiscriminant")
     )
     before = estimator.fits[-8:] if network or call.name == "partial_fit" else ()
-    if transforms or not (labels or network or _is_search(estimator)) or labels is table:
+    learns_labels = labels or network or _is_search(estimator) or estimator.library == "catboost"
+    if transforms or not learns_labels or labels is table:
         estimator.fits = before
         for step in learners if labels is not table else ():
             supervised = labels is not None and step.short_name.endswith(_READ_LABELS)
@@ -129,10 +133,9 @@ def _fit(record: Record, call: Call, estimator: Value, table: Value) -> Value:
     if call.option(None, "validation_split"):
         rows, part = (table.rows.take(split="validation_split", side=side) for side in (0, 1))
         held = [table.like(rows=part)]
-    estimator.fits = (
-        *before,
-        Fitting("model", what, call.place, rows, True, table.lessons, features=table),
-    )
+    fit = Fitting("model", what, call.place, rows, True, table.lessons, features=table)
+    fit.folds = record.folds if estimator.detail == "network" else None
+    estimator.fits = (*before, fit)
     if _is_search(estimator) and not _has_no_choice(estimator):
         score = record.score(call.place, _out_of_fold(estimator, table), "search", many=True)
         estimator.scores = frozenset([score])
@@ -162,7 +165,8 @@ def _watch(record: Record, call: Call, model: Value, tables: list[Value]) -> Non
     callbacks = contents(options.get("callbacks", Value()))
     watching = {each.short_name: each for each in callbacks if _watches_validation(each)}
     rounds = options.get("early_stopping_rounds", constant(None)).constant
-    if rounds is not None or watching.keys() & {"EarlyStopping", "early_stopping"}:
+    best = options.get("use_best_model", Value()).constant is True or call.name == "search"
+    if best or rounds is not None or watching.keys() & {"EarlyStopping", "early_stopping"}:
         record.rank(call.place, "stopping", [score])
     saving = watching.get("ModelCheckpoint", Value()).settings.get("save_best_only", Value())
     record.checkpoint = score if saving.constant is True else None
@@ -240,6 +244,17 @@ def scored(
     return Value(scores=frozenset(record.score(place, each, kind, **details) for each in ordered))
 
 
+def rescored(record: Record, scores: frozenset[Scoring], kind: str) -> Value | None:
+    """Return the number that is computed from a "table" or a "curve", as a score at its place."""
+    made = [
+        replace(each, order=next(record.clock), kind="metric", many=False)
+        for each in sorted(scores, key=lambda each: each.order)
+        if each.kind == kind
+    ]
+    record.scores += made
+    return Value(scores=frozenset(made)) if made else None
+
+
 def _out_of_fold(estimator: Value, table: Value) -> Guess:
     assert table.rows is not None
     return Guess(estimator, (), table.rows, table.lessons)
@@ -248,7 +263,8 @@ def _out_of_fold(estimator: Value, table: Value) -> Guess:
 def validate(record: Record, call: Call) -> Value:
     """Follow cross-validation, in which every row is scored by a model that did not see it."""
     estimator = call.argument(0, "estimator") or Value()
-    guess = _out_of_fold(estimator, as_data(call.argument(1, "X") or Value()))
+    table = as_data(call.argument(1, "X", "dtrain", "train_set") or Value())
+    guess = _out_of_fold(estimator, table)
     kind = "nested" if _is_search(estimator) else "folds"
     score = record.score(call.place, guess, kind, many=call.name == "validation_curve")
     if call.name == "cross_val_predict":
@@ -262,7 +278,7 @@ def is_network(value: Value) -> bool:
     return value.detail == "network" or any(name.endswith(layers) for name in names)
 
 
-def descend(call: Call) -> None:
+def descend(record: Record, call: Call) -> None:
     """Follow `backward`: each network behind the loss has learned from its rows."""
     assert call.receiver is not None
     for guess in call.receiver.guesses | {score.guess for score in call.receiver.scores}:
@@ -271,4 +287,5 @@ def descend(call: Call) -> None:
         if not any(fit.rows is guess.rows for fit in model.fits):
             what = model.short_name or "A network"
             fit = Fitting("model", what, call.place, guess.rows, True, guess.learned)
+            fit.folds = record.folds
             model.fits = (*model.fits[-8:], fit)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from protocol.audit._catalogue import UNDERSTOOD
 
-_ORDERS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
+ORDERS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 
 
 @lru_cache(maxsize=4096)
@@ -18,11 +18,22 @@ def targets_in(node: ast.AST) -> list[ast.AST]:
     return [each for each in ast.walk(node) if isinstance(getattr(each, "ctx", None), ast.Store)]
 
 
+@lru_cache(maxsize=4096)
+def names_read_in(node: ast.AST) -> set[str]:
+    names = (each for each in ast.walk(node) if isinstance(each, ast.Name))
+    return {each.id for each in names if isinstance(each.ctx, ast.Load)}
+
+
 def challengers(test: ast.expr, statement: ast.If) -> Iterator[ast.expr]:
     """Yield what `test` ranks against something that `statement` then replaces."""
-    assigned = {ast.unparse(each) for each in targets_in(statement)}
+    updated = [
+        each.value
+        for each in ast.walk(statement)
+        if isinstance(each, ast.Attribute) and each.attr == "update"
+    ]
+    assigned = {ast.unparse(each) for each in (*targets_in(statement), *updated)}
     for node in ast.walk(test):
-        if isinstance(node, ast.Compare) and isinstance(node.ops[0], _ORDERS):
+        if isinstance(node, ast.Compare) and isinstance(node.ops[0], ORDERS):
             for best, challenger in itertools.permutations([node.left, node.comparators[0]]):
                 parts = (each for each in ast.walk(best) if isinstance(each, ast.expr))
                 if not assigned.isdisjoint(map(ast.unparse, parts)):

@@ -1,6 +1,7 @@
 """Maxima, sorts and optimisers, where what they rank are scores."""
 
 from protocol.audit._catalogue import EXTREMES, PICKS, SORTS
+from protocol.audit._place import Place
 from protocol.audit.static._containers import looping, passes
 from protocol.audit.static._indexing import note_collected
 from protocol.audit.static._record import Call, Record
@@ -28,8 +29,10 @@ def follow_ranking(record: Record, call: Call) -> Value | None:
     elif name in PICKS or "key" in call.kwargs:
         worst = "min" in name
         record.rank(call.place, "pick", (s for s in scores if s.greater_is_better is not worst))
-    else:
-        record.rank(call.place, "max" if "max" in name else "min", scores)
+    else:  # the peak of a curve, or the best fold of a candidate, is a measure like any other
+        own = ("curve", "folds") if record.loops and len(ranked) == 1 else ("curve",)
+        rivals = (each for each in scores if each.kind not in own)
+        record.rank(call.place, "max" if "max" in name else "min", rivals)
     return element(whole) if "key" in call.kwargs and whole.role == "list" else Value(scores=scores)
 
 
@@ -37,7 +40,7 @@ def _ranked(record: Record, call: Call) -> list[Value]:
     """Return the values that decide the order."""
     whole = call.inputs[0]
     if key := call.kwargs.get("key"):
-        with looping(record, candidates=True):
+        with looping(record):
             keys = [
                 record.invoke(key, [each], call.place) for each in passes(whole) or [element(whole)]
             ]
@@ -46,16 +49,23 @@ def _ranked(record: Record, call: Call) -> list[Value]:
     by = call.argument(0, "by") if call.name == "sort_values" else call.argument(1, "columns")
     if by and (column := whole.fields.get((by.items or [by])[0].constant)):
         return [column]
-    if call.path not in ("max", "min"):
+    if call.receiver or call.path not in ("max", "min"):
         return [whole]
     if len(call.args) == 2 and any(each.role == "candidate" for each in call.args):
         note_collected(record, sequence(call.args))  # best = max(best, score)
     return call.args
 
 
+def keep_best(record: Record, place: Place, challenger: Value) -> None:
+    """A score is held against the best of a loop's earlier passes."""
+    for score in challenger.scores:
+        score.many = score.many or score.repeated or score.rows.cut == "fold"
+    record.rank(place, "running", challenger.scores)
+
+
 def optimise(record: Record, call: Call) -> Value:
     objective = call.argument(0, "func", "fun", "fn") or Value()
-    with looping(record, candidates=True):
+    with looping(record):
         outcome = summary([record.invoke(objective, [Value("object")], call.place)])
         note_collected(record, outcome)
     record.rank(call.place, "optimizer", outcome.scores)

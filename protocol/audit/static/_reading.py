@@ -11,6 +11,7 @@ from protocol.audit.program._source import read_cells
 from protocol.audit.static._checks import Suspicion, check
 from protocol.audit.static._evidence import Evidence
 from protocol.audit.static._interpreter import Interpreter
+from protocol.audit.static._outline import names_read_in
 from protocol.core._programs import parse_leniently
 from protocol.errors import InputError
 
@@ -92,7 +93,7 @@ def _call_the_rest(interpreter: Interpreter) -> None:
         if isinstance(node := value.definition.node, ast.FunctionDef)
         and node not in interpreter.called
     ]
-    named = {each.id for _, node in own for each in ast.walk(node) if isinstance(each, ast.Name)}
+    named = {name for _, node in own for name in names_read_in(node)}
     for value, node in own:
         if node.name not in named:
             before = len(interpreter.record.scores)

@@ -12,10 +12,11 @@ from protocol.audit.static._values import Guess, Ranking, Scoring, Value
 
 @dataclass(eq=False)
 class Loop:
-    """One run of a loop. It goes over `candidates`, unless it goes over rows or folds."""
+    """One run of a loop `over` a value. Those are `candidates`, unless they are rows or folds."""
 
     candidates: bool
     conditions: int
+    over: Value
 
 
 @dataclass(eq=False)
@@ -76,6 +77,18 @@ class Record:
     @property
     def trying_candidates(self) -> bool:
         return bool(self.loops) and self.loops[-1].candidates
+
+    @property
+    def folds(self) -> Value | None:
+        """Return the folds of a running loop, if this place is reached for each of them."""
+        sure = (loop.over for loop in self.loops if loop.conditions == len(self.conditions))
+        return next((each for each in sure if each.is_crossing), None)
+
+    def restart(self) -> None:
+        """Note that each fold of a running loop may begin with a fresh network."""
+        for loop in self.loops:
+            if loop.over.is_crossing:
+                loop.over.serial = -1
 
     def score(self, place: Place, guess: Guess, kind: Any, **details: Any) -> Scoring:
         repeated = any(loop.candidates for loop in self.loops)

@@ -14,10 +14,11 @@ _DEEPEST = 60
 
 @dataclass(frozen=True)
 class Copying:
-    """A step that gave rows copies or offspring."""
+    """A step that gave rows copies or offspring. If they are one class, `among` holds all."""
 
     place: Place
     what: str
+    among: "RowSet | None" = None
 
 
 @dataclass(frozen=True)

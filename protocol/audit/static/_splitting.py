@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 
+from protocol.audit.static._indexing import note_collected
 from protocol.audit.static._models import steps_of
 from protocol.audit.static._record import Call, Record
 from protocol.audit.static._rows import Copying, Cut, RowSet, joined
@@ -86,10 +87,12 @@ def split_dataset(call: Call) -> Value:
 
 def folds_of(call: Call) -> Value:
     """Follow a splitter's `split`, which yields positions."""
-    rows, split = as_data(call.argument(0, "X") or Value()).rows, object()
-    assert rows is not None
-    sides = [Value("positions", rows.take("fold", split, side)) for side in (0, 1)]
-    return Value("folds", items=[sequence(sides)])
+    rows = as_data(call.argument(0, "X") or Value()).rows
+    assert rows is not None and call.receiver is not None
+    folds = Value("folds", settings={"splitter": call.receiver})
+    sides = [Value("positions", rows.take("fold", folds, side)) for side in (0, 1)]
+    folds.items = [sequence(sides)]
+    return folds
 
 
 def resample(call: Call) -> Value:
@@ -109,8 +112,9 @@ def draw(call: Call) -> Value:
     tables = [as_data(each) for each in ([call.receiver] if call.receiver else call.args)]
     if not tables or (rows := tables[0].rows) is None:
         return unknown()
-    if call.option(None, "replace", "with_replacement") is True:
-        rows = rows.take().with_copies(Copying(call.place, call.name))
+    if call.option(None, "replace", "with_replacement", default=call.name == "resample") is True:
+        among = rows.parent if rows.cut == "value" else rows
+        rows = rows.take().with_copies(Copying(call.place, call.name, among))
     elif call.name != "shuffle" and call.option(None, "frac", "fraction") != 1:
         rows = rows.take(
             "random" if call.name == "sample" and _is_random(call) else "some",
@@ -120,12 +124,14 @@ def draw(call: Call) -> Value:
     return drawn[0] if len(drawn) == 1 else sequence(drawn)
 
 
-def join(call: Call) -> Value:
+def join(record: Record, call: Call) -> Value:
     """Follow values that are put side by side, or else one after another."""
     pair = call.name == "append"
     given = sequence(call.inputs[:2]) if pair else call.argument(0, "objs", "tensors") or Value()
+    note_collected(record, given)
     if given.role != "list" or not given.exact or not given.items:
-        return as_data(given).like()
+        drawn = (each for each in given.items if each.rows and each.rows.copying)
+        return next(drawn, as_data(given)).like()
     axis = call.option(2 - bool(call.receiver) if pair else 1, "axis", "dim", default=0)
     parts = [each if each.role != "list" else as_data(each) for each in given.items]
     result = combined(parts)

@@ -36,7 +36,7 @@ _FILLERS = {
     "fillna", "replace", "clip", "where", "mask", "map", "nan_to_num", "add", "sub", "mul", "div",
     "subtract", "divide", "multiply", "merge", "join", "dot", "matmul", "cut", "digitize", "drop",
     "minimum", "maximum", "fill_null", "fill_nan", "delete", "take", "filter", "select",
-    "with_columns", "reindex",
+    "with_columns", "reindex", "between",
 }  # fmt: skip
 _ARRAYS = {
     "array",
@@ -60,21 +60,26 @@ _ROLES: dict[str, Role] = {
     "groupby": "groups",
     "get_dummies": "frame",
     "isin": "mask",
+    "between": "mask",
     **dict.fromkeys(GAPS, "gaps"),
     **dict.fromkeys(WINDOWS, "window"),
 }
-_CHANGES = {"fillna", "replace", "clip", "drop", "query", "drop_duplicates", "mask", "where"}
+_CHANGES = {
+    "fillna", "replace", "clip", "drop", "query", "drop_duplicates", "mask", "where", "rename",
+}  # fmt: skip
 
 
 def contained(record: Record, call: Call) -> Value:
     """Follow a class that only holds data."""
     given = call.argument(0, "data") or Value()
     if (results := summary([given])).scores:
-        records = given.items or [given]
-        for name in {name for each in records for name in each.fields}:
-            results.fields[name] = summary(
-                each.fields[name] for each in records if name in each.fields
-            )
+        names = column_names(call.argument(2, "columns") or Value()) or ()
+        records = [
+            each.fields or dict(zip(names, each.items, strict=False))
+            for each in given.items or [given]
+        ]
+        for name in {name for each in records for name in each}:
+            results.fields[name] = summary(each[name] for each in records if name in each)
         return results
     columns = given.fields.items() if given.role == "dict" else ()
     if tables := [value for _, value in columns if value.rows and value.role != "list"]:
@@ -104,9 +109,17 @@ def follow_data(record: Record, call: Call) -> Value | None:
         return table.like(role="mask")
     if call.name in ("tolist", "to_list") and table.role == "column":
         return sequence([element(table)], exact=False)
+    if call.name in ("any", "all") and table.rows is None:
+        return summary([table])
+    if call.name == "keys" and table.role == "frame":
+        return Value("names")
+    if call.name == "insert" and table.role == "frame" and len(call.args) == 3:
+        store(record, table, *call.args[1:])
+        return constant(None)
     if call.name in _STRUCTURE:
         return Value("candidate", owner=(table, constant(call.name)))
-    if table.rows is None and not any(each.rows for each in call.args if call.name in _FILLERS):
+    fills = call.name in _FILLERS and not (call.receiver and call.name in ("where", "mask"))
+    if table.rows is None and not (fills and any(each.rows for each in call.args)):
         result = summary(call.inputs)
         if table.role in ("names", "gaps", "ranked", "mask"):
             result.role = table.role
@@ -134,7 +147,7 @@ def _transformed(record: Record, call: Call, table: Value) -> Value:
     if name in _APPLYING and calls_back:
         return _applied(record, call, table)
     if name in ("sample", "append"):
-        return draw(call) if name == "sample" else join(call)
+        return draw(call) if name == "sample" else join(record, call)
     if name == "assign":
         return _assigned(record, call, table)
     if name in ("to_csv", "to_pickle", "to_parquet", "to_excel") and rest:
@@ -148,6 +161,9 @@ def _transformed(record: Record, call: Call, table: Value) -> Value:
         result = table.like()
         for key, value in rest[0].fields.items():
             result.teach(value.lessons, key if isinstance(key, str) else SOME_COLUMNS)
+    if name == "rename" and "columns" in call.kwargs:
+        new = {old: each.constant for old, each in call.kwargs["columns"].fields.items()}
+        result.learned = {new.get(old, old): lessons for old, lessons in result.learned.items()}
     if table.role != "row":
         result.role = _ROLES.get(
             name, "" if name in _ARRAYS and table.role == "frame" else result.role
@@ -184,8 +200,9 @@ def _dropped(call: Call, table: Value, result: Value) -> Value:
         columns = call.argument(0, "labels")
     if columns is None:
         rows = table.rows and table.rows.take()
-        if rows and call.args and call.args[0].rows:
-            rows.filters = call.args[0].rows.filters
+        for dropped in contents(call.argument(0, "labels", "index") or Value()):
+            if rows and dropped.rows:
+                rows.filters |= dropped.rows.filters
         return table.like(rows=rows)
     for name in column_names(columns) or (table.rows.source.added if table.rows else ()):
         result.learned.pop(name, None)
@@ -221,11 +238,14 @@ def _applied(record: Record, call: Call, table: Value) -> Value:
     part = table.like(role="column" if whole else "row", learned={})
     if isinstance(function.constant, str):
         function = Value("library", name=f"numpy.{function.constant}")
-    learned = summary([record.invoke(function, [part], call.place)]).lessons
+    outcome = record.invoke(function, [part], call.place)
+    learned = summary([outcome]).lessons
     if table.role != "groups":
         return table.like(role="column" if by_row and table.role == "frame" else table.role).teach(
             learned
         )
+    if outcome.rows and outcome.rows.copying:
+        return table.like(role="frame", rows=outcome.rows)
     for lesson in learned:
         lesson.by_group = lesson.by_group or lesson.rows is table.rows
     rows = table.rows if call.name == "transform" else table.rows and table.rows.take()

@@ -11,6 +11,7 @@ from protocol.audit.static._rows import RowSet, Stride, covers, joined, meets
 
 UNKNOWN: Any = type("Unknown", (), {})()
 EVERY_COLUMN, SOME_COLUMNS = None, ...
+_SERIAL = itertools.count()
 
 Role = Literal[
     "",  # an array, or anything unknown
@@ -36,13 +37,19 @@ Role = Literal[
     "object",
 ]
 # What sets a value apart within its role. A mask from a "compare" picks rows by their values, and
-# the positions of a "counter" come one at a time.
-Detail = Literal["", "tuple", "indexer", "compare", "counter", "bunch", "network"]
+# the positions of a "counter" come one at a time, as a "single" name does. A "carried" number goes
+# from one pass of a loop to the next, and a "total" is one that the loop itself never reads.
+Detail = Literal[
+    "", "tuple", "indexer", "compare", "counter", "single", "carried", "total", "bunch", "network"
+]
 
 
 @dataclass(eq=False)
 class Fitting:
-    """Something learned from `rows`, whose features had learned `inputs`."""
+    """Something learned from `rows`, whose features had learned `inputs`.
+
+    It has `folds` if it goes on from earlier training, in a loop over those folds.
+    """
 
     kind: Literal["model", "transform", "statistic"]
     what: str
@@ -52,6 +59,7 @@ class Fitting:
     inputs: frozenset["Fitting"] = frozenset()
     by_group: bool = False
     features: "Value | None" = None
+    folds: "Value | None" = None
 
 
 @dataclass(eq=False)
@@ -96,6 +104,13 @@ class Scoring:
     @property
     def rows(self) -> RowSet:
         return self.guess.rows
+
+    @property
+    def all_rows(self) -> RowSet:
+        """Return the scored rows, or for one fold of a loop, those of all folds."""
+        split = self.rows.split
+        crossing = isinstance(split, Value) and split.is_crossing
+        return self.rows.parent if crossing and self.rows.parent else self.rows
 
     @property
     def trained(self) -> RowSet:
@@ -176,7 +191,7 @@ class Value:
     A sequence has `items`, which are all of them if it is `exact`, and else one that stands for
     all. `fields` are a dictionary's entries or an object's attributes. `name` is the path of a
     library's function, or of the class that made this object from `settings`. A column's `owner`
-    is the table and the key that it was taken by.
+    is the table and the key that it was taken by. A later value has a greater `serial`.
     """
 
     role: Role = ""
@@ -195,6 +210,7 @@ class Value:
     classes: tuple["Value", ...] = ()
     fits: tuple[Fitting, ...] = ()
     owner: tuple["Value", "Value"] | None = None
+    serial: int = field(default_factory=_SERIAL.__next__)
 
     @property
     def lessons(self) -> frozenset[Fitting]:
@@ -203,6 +219,15 @@ class Value:
     @property
     def short_name(self) -> str:
         return self.name.rpartition(".")[2]
+
+    @property
+    def is_crossing(self) -> bool:
+        """Tell folds of which each is among the training rows of the others."""
+        return self.role == "folds" and self.settings.get("splitter", self).name.endswith("KFold")
+
+    @property
+    def library(self) -> str:
+        return self.name.partition(".")[0]
 
     @property
     def token(self) -> Hashable:
@@ -308,11 +333,12 @@ def element(value: Value) -> Value:
     if value.role in ("list", "folds"):
         item = either(value.items[-50:])
         item = item if item.constant is UNKNOWN else Value(_role_of(item.constant))
-        return item.like().teach(value.lessons) if value.learned else item
-    if value.role == "names":
-        return value.like()
-    if value.role in ("dict", "frame") or not value.rows:
-        return summary([value]).like(role="names" if value.role == "frame" else "candidate")
+        item = item.like().teach(value.lessons) if value.learned else item
+        return item.like(detail="single") if item.role == "names" else item
+    if value.role in ("names", "frame"):
+        return summary([value]).like(role="names", detail="single")
+    if value.role == "dict" or not value.rows:
+        return summary([value]).like(role="candidate")
     if value.role == "groups":
         return sequence([Value(), value.like(role="frame", rows=value.rows.take())])
     roles: dict[Role, Role] = {"batches": "batch", "positions": "positions"}
