@@ -35,6 +35,10 @@ POOLING = {
 }  # fmt: skip
 GAPS = {"isna", "isnull", "notna", "notnull", "isnan", "isfinite", "isinf"}
 WINDOWS = {"rolling", "expanding", "ewm"}
+# A maximum that sets a plot's axis chooses nothing.
+AXES = {
+    f"{verb}{axis}{part}" for verb in ("", "set_") for axis in "xy" for part in ("lim", "ticks")
+}
 PLOTTING = {"matplotlib", "seaborn", "plotly", "pylab"}
 # A function of any other library may do anything to the rows that it is given.
 UNDERSTOOD = {

@@ -26,7 +26,7 @@ class Site:
     gate: "Site | None"
     loop: "Site | None"
     guarded: bool
-    literal: bool = False  # a subscript whose key is spelled out
+    literal: bool = False  # its key, its last argument or the value that it stores is spelled out
     may_break: bool = False  # a loop that can be left before its end
     lines: range = range(0)  # in the compiled code
     resting: bool = False

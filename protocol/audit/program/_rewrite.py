@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any
 
+from protocol.audit._catalogue import AXES
 from protocol.audit._place import Place
 from protocol.audit.program._probes import Probe, Switchboard
 
@@ -176,6 +177,8 @@ class Rewriter(ast.NodeTransformer):
         method = node.func if isinstance(node.func, ast.Attribute) else None
         if method is None:
             node.func = self.visit(node.func)
+        elif method.attr in AXES:
+            return node
         else:
             method.value = self.visit(method.value)
             if method.attr == "resize":  # NumPy refuses it while anything refers to the array
@@ -186,6 +189,8 @@ class Rewriter(ast.NodeTransformer):
                 node.lineno = method.end_lineno
                 node.col_offset = max(method.end_col_offset - len(method.attr), 0)
         probe = self._probe(node, "call")
+        given = [*node.args, *(each.value for each in node.keywords if each.arg == "value")]
+        probe.literal = bool(given) and _is_literal(given[-1])
         prepared = self._hook(probe, "call", node, node.func, *self._all(node.args))
         prepared.keywords = self._all(node.keywords)
         return self._run(probe, node, prepared)
@@ -258,6 +263,7 @@ class Rewriter(ast.NodeTransformer):
         self, node: ast.Assign | ast.AugAssign, probe: Probe, targets: list[ast.expr]
     ) -> ast.stmt:
         """Leave the assignment to Python, and let the probe see its parts go by."""
+        probe.literal = _is_literal(node.value)
         node.value = self._hook(probe, "note", node, ast.Constant("value"), node.value)
         for index, target in enumerate(targets):
             if isinstance(target, ast.Subscript):

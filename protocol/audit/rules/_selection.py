@@ -89,6 +89,7 @@ def _is_tested_elsewhere(
 ) -> bool:
     used = trace.union([rows, *(trace.trained(score) for score in candidates)])
     fits = {model.order for score in candidates for model in score.models}
+    inner = choice.kind == "search" or all(each.kind in ("folds", "search") for each in candidates)
     shown_after = any(trace.last_shown.get(score, 0) > choice.order for score in candidates)
     for score in reversed(trace.held_out):
         if score.kind == "nested" and choice.kind == "search":
@@ -98,7 +99,7 @@ def _is_tested_elsewhere(
             continue
         elif score.order > choice.order:
             return True
-        elif choice.kind == "search" and trace.trained(score) is rows:
+        elif inner and trace.trained(score) is rows:
             return True  # a search within the training rows, whose test was made before
         elif fits & {model.order for model in score.models} and not _competes(trace, score):
             # Scored beforehand with each candidate, but reported for the winner alone.

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
 
+from protocol.audit._catalogue import AXES
 from protocol.audit._place import Place
 from protocol.audit.static._containers import passes
 from protocol.audit.static._indexing import (
@@ -280,7 +281,7 @@ class Expressions(ast.NodeVisitor, ABC):
     def visit_Call(self, node: ast.Call) -> Value:
         method = node.func if isinstance(node.func, ast.Attribute) else None
         receiver = self.value(method.value) if method else None
-        if method and method.attr.endswith(("lim", "ticks")):  # a plot's axis chooses nothing
+        if method and method.attr in AXES:
             return Value()
         args = self.items(node.args).items
         kwargs: dict[str, Value] = {}

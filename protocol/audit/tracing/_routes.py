@@ -177,7 +177,9 @@ def _sklearn(call: Call) -> Route | None:
         return None
     if name in ("__call__", "from_estimator"):
         return Route(_estimators.follow_scorer, opaque=True)
-    plain = isinstance(call.function, type) or name in ("auc", "make_scorer", "get_scorer", "plot")
+    if name == "auc":
+        return Route(_scores.follow_area)
+    plain = isinstance(call.function, type) or name in ("make_scorer", "get_scorer", "plot")
     return None if plain else Route(_scores.follow_metric)
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from protocol.audit._events import Column, Descent, Provenance, models_in
-from protocol.audit._place import Place
+from protocol.audit._events import Column, Descent, Lesson, Provenance, models_in
+from protocol.audit._place import Place, Site
 from protocol.audit.tracing.engine._lineage import Lineage, summary
 from protocol.audit.tracing.engine._rows import stacked
 from protocol.audit.tracing.engine._tracer import Bag, Tracer
@@ -45,6 +45,17 @@ def lineage_of(tracer: Tracer, value: Any, depth: int = 3) -> Lineage | None:
 
 def recent(tracer: Tracer, value: Any) -> Lineage | None:
     return next((lineage for item, lineage in reversed(tracer.recent) if item is value), None)
+
+
+def recalled(tracer: Tracer, site: Site, value: Any, table: Lineage) -> frozenset[Lesson]:
+    """Return the statistics of `table` that gave a text or a small integer that now fills it."""
+    if site.literal or type(value) not in (str, int):
+        return frozenset()
+    for lineage in (each for known, each in reversed(tracer.summaries) if known == value):
+        statistics = (each for each in lineage.lessons if each.kind == "statistic")
+        if own := [each for each in statistics if not each.reads or each.reads & table.ancestry]:
+            return frozenset(own)
+    return frozenset()
 
 
 def data_of(tracer: Tracer, value: Any, place: Place, *, surely: bool = False) -> Lineage | None:

@@ -76,11 +76,11 @@ def present(tracer: Tracer, marks: frozenset[Mark], value: Any) -> frozenset[Mar
 
 def narrowed(tracer: Tracer, lineage: Lineage, whole: Any, part: Any) -> Lineage:
     """Return the lineage of `part` of a table of results: only the scores whose values it has."""
-    if len(lineage.marks) < 2:
-        return lineage
     if lineage.by_name and is_pandas(part) and not is_frame(part) and part.name in lineage.by_name:
         own = lineage.marks & lineage.by_name[part.name]
         return replace(lineage, marks=present(tracer, own, part) or own)
+    if len(lineage.marks) < 2:
+        return lineage
     marks = present(tracer, lineage.marks, part)
     if marks or present(tracer, lineage.marks, whole):
         return replace(lineage, marks=marks)

@@ -107,6 +107,15 @@ def follow_metric(tracer: Tracer, call: Call) -> None:
     mark(tracer, call.result[:2] if call.name in CURVES else call.result, score)
 
 
+def follow_area(tracer: Tracer, call: Call) -> None:
+    """The area under a curve is one score of the curve's rows."""
+    for curve in (lineage_of(tracer, call.inputs) or Lineage()).scores:
+        if curve.kind == "curve":
+            area = replace(curve, order=tracer.tick(), metric="auc", kind="metric", candidates=1)
+            tracer.emit(area := replace(area, value=float(call.result)))
+            mark(tracer, call.result, area)
+
+
 def on_rows_of(tracer: Tracer, guess: Lineage, labels: Lineage) -> Lineage:
     """Pair predictions with labels, whose rows count if the features lag or are not known."""
     assert guess.rows is not None and labels.rows is not None

@@ -65,6 +65,8 @@ class Tracer:
         self.bags: SideTable[Bag] = SideTable()
         # Items just read from traced data. A label such as 1 or "spam" has no identity of its own.
         self.recent: deque[tuple[Any, Lineage]] = deque(maxlen=6)
+        # Nor has a mode such as "spam" or a rounded mean. These are kept by value.
+        self.summaries: deque[tuple[str | int, Lineage]] = deque(maxlen=64)
         self.values: dict[Mark, set[float]] = {}
         self.labels: set[Origin] = set()
         self.tests: list[SignificanceTest] = []
@@ -118,9 +120,11 @@ class Tracer:
 
     def tag(self, value: Any, lineage: Lineage | None) -> None:
         if lineage is None or is_shared(value):
+            if lineage and type(value) in (str, int) and not lineage.rows and lineage.lessons:
+                self.summaries.append((value, lineage))
             return
         if lineage.rows is None and not (
-            lineage.marks or lineage.view or lineage.lessons or lineage.lost
+            lineage.marks or lineage.ranked or lineage.view or lineage.lessons or lineage.lost
         ):
             self.table.forget(value)
             return

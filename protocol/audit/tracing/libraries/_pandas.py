@@ -22,7 +22,7 @@ from protocol.audit.tracing.engine._lineage import (
     summary,
     taught,
 )
-from protocol.audit.tracing.engine._lookup import data_of, lineage_of
+from protocol.audit.tracing.engine._lookup import data_of, lineage_of, recalled
 from protocol.audit.tracing.engine._marks import choose, narrowed, note_use
 from protocol.audit.tracing.engine._matching import locate
 from protocol.audit.tracing.engine._rows import unrelated
@@ -87,7 +87,7 @@ def _assign(tracer: Tracer, call: Call, frame: Any, lineage: Lineage, made: dict
     tracer.tag(frame, replace(lineage, columns=named_columns(lineage, frame.columns)))
     for name, value in made.items():
         if name in frame.columns:
-            follow_store(tracer, call.place, frame, name, value)
+            follow_store(tracer, call.site, frame, name, value)
 
 
 def follow_method(tracer: Tracer, call: Call) -> None:
@@ -102,7 +102,7 @@ def follow_method(tracer: Tracer, call: Call) -> None:
         _follow_summary(tracer, call, lineage)
     elif name == "insert":
         key, value = call.argument(1, "column"), call.argument(2, "value")
-        follow_store(tracer, call.place, before, key, value)
+        follow_store(tracer, call.site, before, key, value)
     elif name == "assign":
         _assign(tracer, call, result, lineage, made)
     elif name in WINDOWS:
@@ -126,6 +126,9 @@ def follow_method(tracer: Tracer, call: Call) -> None:
         _follow_expression(tracer, call, lineage)
     else:
         follow_function(tracer, call)
+        if name == "replace" and (replaced := tracer.known(result)):
+            learned = recalled(tracer, call.site, call.argument(1, "value"), lineage)
+            tracer.tag(result, replaced.taught(learned))
 
 
 def columns_by_name(lineage: Lineage, result: Any) -> tuple[Column, ...]:
@@ -159,6 +162,10 @@ def _follow_selection(tracer: Tracer, call: Call, lineage: Lineage, before: Any)
             tracer.tag(result, lost_at(call.place, [lineage]))
             return
         rows = moved(rows, rows.ids[found], call.place, call.name, may_repeat=True)
+        if call.name == "drop" and (labels := lineage_of(tracer, call.inputs[1:])):
+            filters = frozenset(each for each in labels.lessons if each.kind == "statistic")
+            step = replace(rows.path[-1], lessons=filters - lineage.lessons)
+            rows = replace(rows, path=(*rows.path[:-1], step))
         if call.name == "query":
             rows = replace(rows, path=(*rows.path[:-1], replace(rows.path[-1], ordered=True)))
     if call.name == "sample":
@@ -185,15 +192,18 @@ def _follow_filling(tracer: Tracer, call: Call, lineage: Lineage) -> None:
     """A column without a gap learns nothing from what would have filled one."""
     filler = call.argument(0, "value")
     if isinstance(filler, dict) and is_frame(call.result):
-        parts = [lineage_of(tracer, filler.get(name)) or Lineage() for name in call.result.columns]
+        fillers = [filler.get(name) for name in call.result.columns]
+        parts = [lineage_of(tracer, each) or Lineage() for each in fillers]
         new = [taught(old, part.lessons) for old, part in zip(lineage.columns, parts, strict=True)]
     else:
         follow_function(tracer, call)
         new = list((tracer.known(call.result) or lineage).columns)
-    chosen = zip(lineage.columns, new, call.before, strict=False)
-    tracer.tag(
-        call.result, replace(lineage, columns=tuple(b if gap else a for a, b, gap in chosen))
+        fillers = [filler] * len(new)
+    columns = tuple(
+        taught(filled, recalled(tracer, call.site, value, lineage)) if gap else old
+        for old, filled, value, gap in zip(lineage.columns, new, fillers, call.before, strict=False)
     )
+    tracer.tag(call.result, replace(lineage, columns=columns))
 
 
 def _follow_applied(tracer: Tracer, call: Call, lineage: Lineage) -> None:

@@ -11,7 +11,7 @@ from protocol.audit.tracing.engine._columns import blended, part_of
 from protocol.audit.tracing.engine._compute import without_tables
 from protocol.audit.tracing.engine._keys import notice_key
 from protocol.audit.tracing.engine._lineage import Lineage, by_label, scoped, summary, taught
-from protocol.audit.tracing.engine._lookup import data_of, lineage_of
+from protocol.audit.tracing.engine._lookup import data_of, lineage_of, recalled
 from protocol.audit.tracing.engine._rows import rank, side_by_side
 from protocol.audit.tracing.engine._tracer import Tracer
 from protocol.audit.tracing.engine._values import is_array, is_frame, is_pandas, length_of, shape_of
@@ -43,14 +43,14 @@ def follow_assignment(tracer: Tracer, site: Site, notes: list[tuple[Any, Any]]) 
         if merges and old is not None:
             _follow_update(tracer, site.place, old, value, peek(target, key, attribute=attribute))
         elif not attribute or (is_frame(target) and key in target.columns):
-            follow_store(tracer, site.place, target, key, value, merges=merges)
+            follow_store(tracer, site, target, key, value, merges=merges)
 
 
 def follow_store(
-    tracer: Tracer, place: Place, target: Any, key: Any, value: Any, *, merges: bool = False
+    tracer: Tracer, site: Site, target: Any, key: Any, value: Any, *, merges: bool = False
 ) -> None:
     """Follow `target[key] = value`; it `merges` if the old content stays in the new, as in `+=`."""
-    lineage, kind = tracer.table.get(target), ""
+    lineage, kind, place = tracer.table.get(target), "", site.place
     if lineage and lineage.view:
         kind, target = lineage.view.kind, lineage.view.base
     if not is_array(target):
@@ -65,6 +65,8 @@ def follow_store(
         if is_frame(target) and isinstance(name := split_key(target, key, kind)[1], str):
             by_name[name] = by_name.get(name, frozenset()) | given.marks
         tracer.tag(target, replace(results, by_name=by_name))
+        if isinstance(target, np.ndarray) and target.base is not None:  # `grid[i][j] = score`
+            tracer.tag(target.base, summary([results, tracer.known(target.base) or results]))
         return
     lineage = data_of(tracer, target, place)
     if lineage is None or lineage.rows is None or lineage.axis != 0:
@@ -83,6 +85,8 @@ def follow_store(
         lineage = _store_columns(tracer, place, target, lineage, places, value, given, merges)
     else:
         found = positions(target, row_key, kind, 0).ravel()
+        if given is None and (learned := recalled(tracer, site, value, lineage)):
+            given = summary([], learned)
         lineage = _store_cells(tracer, place, lineage, found, places, given, row_key)
     tracer.tag(target, lineage)
     if is_frame(target) and isinstance(column_key, str) and is_everything(row_key):

@@ -12,7 +12,7 @@ from protocol.audit.tracing.engine._compute import (
     operands,
     without_tables,
 )
-from protocol.audit.tracing.engine._lineage import Lineage, View, lost_at
+from protocol.audit.tracing.engine._lineage import Lineage, View, lost_at, union
 from protocol.audit.tracing.engine._lookup import data_of, lineage_of, recent
 from protocol.audit.tracing.engine._marks import follow_contest, follow_judgement, narrowed, show
 from protocol.audit.tracing.engine._scores import count_verdict, remember_truth, settle_tally
@@ -124,6 +124,7 @@ def follow_attribute(tracer: Tracer, call: Call) -> None:
         else:
             tracer.tag(call.result, replace(lineage, axis=1 - lineage.axis))
     elif name == "index":
-        tracer.tag(call.result, Lineage(columns=(Column(lessons=lineage.lessons),)))
+        filters = union(step.lessons for step in lineage.rows.path[-1:])
+        tracer.tag(call.result, Lineage(columns=(Column(lessons=lineage.lessons | filters),)))
     elif name in _SAME_ROWS or name == "T" or not shape_of(owner):
         tracer.tag(call.result, lineage)
