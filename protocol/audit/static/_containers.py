@@ -8,6 +8,7 @@ from protocol.audit._place import Place
 from protocol.audit.static._indexing import append, entry, is_of_names, note_collected, store
 from protocol.audit.static._record import Call, Loop, Record
 from protocol.audit.static._values import (
+    MOST_ITEMS,
     Fitting,
     Value,
     constant,
@@ -87,6 +88,8 @@ def follow_builtin(record: Record, call: Call) -> Value | None:
     if name in ("range", "trange", "arange"):
         return _counter(call)
     if name in ("zip", "enumerate", "product") and first:
+        if sum(each.role == "zip" for given in call.args for each in contents(given)) > 3:
+            return Value()
         return Value("zip", items=[Value(), first] if name == "enumerate" else call.args)
     if name in ("dict", "OrderedDict", "defaultdict"):
         if first and name != "defaultdict":
@@ -129,9 +132,9 @@ def follow_container(record: Record, call: Call) -> Value | None:
     if name in ("append", "add", "insert"):
         append(record, whole, first, call.place)
     elif name == "extend":
-        for item in first.items if first.role == "list" else [first]:
+        for item in first.items[-MOST_ITEMS:] if first.role == "list" else [first]:
             append(record, whole, item, call.place)
-        whole.exact = whole.exact and first.exact
+        whole.exact = whole.exact and first.exact and len(first.items) < MOST_ITEMS
     elif name in ("remove", "pop", "clear", "reverse"):
         whole.exact = False
         return element(whole)

@@ -106,15 +106,13 @@ class Expressions(ast.NodeVisitor, ABC):
         return Value()
 
     def items(self, nodes: list[ast.expr]) -> Value:
-        result = sequence([])
+        items, exact = [], True
         for node in nodes:
             value = self.value(node)
             spread = isinstance(node, ast.Starred)
-            result.items += (
-                [value] if not spread else value.items if value.exact else [element(value)]
-            )
-            result.exact = result.exact and (value.exact or not spread)
-        return result
+            items += [value] if not spread else value.items if value.exact else [element(value)]
+            exact = exact and (value.exact or not spread)
+        return sequence(items, exact=exact)
 
     def visit_List(self, node: ast.List | ast.Set) -> Value:
         return self.items(node.elts)
@@ -181,8 +179,7 @@ class Expressions(ast.NodeVisitor, ABC):
             return constant(_FOLDED[type(op)](float(left.constant), float(right.constant)))
         if left.role == "list" and right.role == "list" and isinstance(op, ast.Add):
             note_collected(self.record, right)
-            both = [*left.items, *right.items][-200:]
-            return sequence(both, exact=left.exact and right.exact and len(both) < 200)
+            return sequence([*left.items, *right.items], exact=left.exact and right.exact)
         if isinstance(op, ast.Mult) and left.exact and any(e.role == "frame" for e in left.items):
             return sequence(left.items * 2)
         if str in kinds:

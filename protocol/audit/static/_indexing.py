@@ -50,6 +50,8 @@ def attribute(owner: Value, name: str) -> Value:
     if name in _INDEXERS:
         owner.role = owner.role or ("frame" if owner.rows else "")
         return owner.like(detail="indexer", owner=(owner, constant(name)))
+    if name == "columns" and {each.what for each in owner.lessons} == {"describe"}:
+        return Value("names")  # those that hold numbers
     if owner.rows is None:
         return summary([owner]).like(role=owner.role if owner.role in ("ranked", "gaps") else "")
     if name in ("columns", "dtypes", "feature_names"):

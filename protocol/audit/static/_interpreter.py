@@ -251,7 +251,8 @@ class Interpreter(Expressions):
         finally:
             self.scope = outer
         made = Value(name=node.name, fields=fields, definition=Definition(node, outer, self.cell))
-        made.classes = (made, *(each for base in bases for each in base.classes or [base]))
+        ancestors = (each for base in bases for each in base.classes or [base])
+        made.classes = (made, *dict.fromkeys(ancestors))
         self.bind(node.name, made)
 
     def visit_Import(self, node: ast.Import) -> None:

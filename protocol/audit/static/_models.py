@@ -59,7 +59,8 @@ def steps_of(estimator: Value) -> list[Value]:
     if not estimator.short_name.endswith(_COMPOSITES):
         return [estimator]
     parts = [each for given in estimator.settings.values() for each in contents(given)]
-    return [step for part in parts if part.role == "object" for step in steps_of(part)]
+    objects = dict.fromkeys(part for part in parts if part.role == "object")
+    return [step for part in objects for step in steps_of(part)]
 
 
 def _learns(step: Value) -> bool:

@@ -11,6 +11,7 @@ from protocol.audit.static._rows import RowSet, Stride, covers, joined, meets
 
 UNKNOWN: Any = type("Unknown", (), {})()
 EVERY_COLUMN, SOME_COLUMNS = None, ...
+MOST_ITEMS = 200  # a list that doubles line after line keeps only its last
 _SERIAL = itertools.count()
 
 Role = Literal[
@@ -260,7 +261,8 @@ def constant(value: Any) -> Value:
 
 
 def sequence(items: Iterable[Value], *, exact: bool = True) -> Value:
-    return Value("list", items=list(items), exact=exact)
+    listed = list(items)
+    return Value("list", items=listed[-MOST_ITEMS:], exact=exact and len(listed) <= MOST_ITEMS)
 
 
 def contents(value: Value, depth: int = 3) -> list[Value]:
@@ -268,7 +270,7 @@ def contents(value: Value, depth: int = 3) -> list[Value]:
     if value.role not in ("list", "dict", "zip") or not depth:
         return [value]
     inner = [*value.items[-50:], *itertools.islice(reversed(value.fields.values()), 50)]
-    return [value, *(each for item in inner for each in contents(item, depth - 1))]
+    return [value, *(each for item in dict.fromkeys(inner) for each in contents(item, depth - 1))]
 
 
 def summary(values: Iterable[Value]) -> Value:
@@ -296,19 +298,22 @@ def combined(values: Iterable[Value]) -> Value:
     return result
 
 
-def either(values: Iterable[Value]) -> Value:
+def either(values: Iterable[Value], depth: int = 4) -> Value:
     """Return a value that stands for any of `values`, of which the last is the likeliest."""
     parts = [each for each in dict.fromkeys(values) if each.constant is not None]
     if len(parts) < 2:
         return parts[0] if parts else constant(None)
     last = parts[-1]
+    if not depth:
+        return summary(parts)
     if all(
         part.role == "list" and part.exact and len(part.items) == len(last.items) for part in parts
     ):
-        items = map(either, zip(*(part.items for part in parts), strict=True))
+        columns = zip(*(part.items for part in parts), strict=True)
+        items = (either(each, depth - 1) for each in columns)
         return replace(sequence(items), detail=last.detail)
     if last.role == "dict" and all(part.fields.keys() == last.fields.keys() for part in parts):
-        fields = {key: either(part.fields[key] for part in parts) for key in last.fields}
+        fields = {key: either((p.fields[key] for p in parts), depth - 1) for key in last.fields}
         return Value("dict", fields=fields, exact=all(part.exact for part in parts))
     if objects := [part for part in parts if part.fits or part.definition or part.name]:
         return max(reversed(objects), key=lambda part: bool(part.fits))

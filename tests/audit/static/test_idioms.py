@@ -40,6 +40,10 @@ NET = "net = keras.Sequential([]); net.compile(loss='mse')"
 STOP = "callbacks=[keras.callbacks.EarlyStopping()]"
 SWEEP = "s = []\nfor k in range(1, 9):\n s.append(SVC(C=k).fit(A, a).score(B, b))"
 TORCH = "net = torch.nn.Linear(3, 2)\nfor r, l in torch.utils.data.DataLoader(t):\n torch.nn.MSELoss()(net(r), l).backward()"
+MODELS = "r = {}\nfor n, m in {'u': SVC(), 'v': SVC(C=2)}.items():\n p = m.fit(A, a).predict(B)"
+FOLDS = "for k, (i, j) in enumerate(KFold().split(X)):"
+STEP = "torch.nn.MSELoss()(net(X[i]), y[i]).backward()"
+HITS = "print((net(X[j]) == y[j]).sum())"
 
 LEAKS = [
     f"df['p'].fillna(df['p'].mean(), inplace=True) # <\n{REST}",
@@ -84,6 +88,19 @@ LEAKS = [
     "df[['p']] = StandardScaler().fit_transform(df[['p']]) # <\nt, e = train_test_split(df)\nprint(metrics.accuracy_score(e.y, elsewhere.neighbours(t, e)))",
     f"{XY}\nX = StandardScaler().fit_transform(X) # <\n{SPLIT}\nprint(metrics.f1_score(b, elsewhere.Logit(a, A).fit().predict(B) > 0.5))",
     f"def train(X, y):\n X = StandardScaler().fit_transform(X) # <\n {SPLIT}\n {SCORE}",
+    f"for c in df.columns:\n df[c].fillna(df[c].mean(), inplace=True) # <\n{REST}",
+    f"t = 0\nfor i in range(len(df)):\n t += df['p'][i] # <\ndf['p'] = df.p.fillna(t / len(df))\n{REST}",
+    f"m = df.p.median() # <\ndf['h'] = df.p.apply(lambda v: 1 if v > m else 0)\n{REST}",
+    f"q = df.p.quantile(0.9) # <\ndf = df[df.p.between(0, q)]\n{REST}",
+    f"far = []\nfor c in ['p']:\n far.extend(df[df[c] > df[c].std()].index) # <\ndf = df.drop(far, axis=0)\n{REST}",
+    f"c = df.corr() # <\nu = c.where(np.triu(np.ones(c.shape)) > 0)\ndf = df.drop([k for k in u.columns if any(u[k] > 0.9)], axis=1)\n{REST}",
+    f"c = df.corr()['y'] # <\ndf = df[list(set(df.columns) - set(c.index[abs(c) < 0.1]))]\n{REST}",
+    f"df.insert(0, 'z', StandardScaler().fit_transform(df[['p']])) # <\n{REST}",
+    f"df['p'] = df.p.fillna(df.p.mean()) # <\nX, y = df.rename(columns={{'p': 'z'}})[['z']], df.y\n{SPLIT}\n{SCORE}",
+    f"{CUT}\n{VALID}\nB = StandardScaler().fit_transform(B) # <\nm = SVC().fit(A, a); print(m.score(V, v), m.score(B, b))",
+    f"{XY}\nX = StandardScaler().fit_transform(X) # <\n{SPLIT}\n{NET}\nnet.fit(A, a); keras.models.load_model('m').evaluate(B, b)",
+    f"{XY}\nX = StandardScaler().fit_transform(X) # <\nt, e = train_test_split(X)\n{TORCH}\nnew = torch.nn.Linear(3, 2); new.load_state_dict(net.state_dict())\nprint((new(e) == y).sum())",
+    f"{XY}\nX = StandardScaler().fit_transform(X) # <\nprint(xgb.cv({{}}, xgb.DMatrix(X, y)))",
 ]  # fmt: skip
 
 OVERLAPS = [
@@ -101,6 +118,13 @@ OVERLAPS = [
     f"{CUT}\nm = SVC().fit(A, a) # <\n_, B, _, b = train_test_split(X, y, test_size=0.2, random_state=1)\nprint(m.score(B, b))",
     f"{XY}\n{NET}\nnet.fit(X, y, epochs=9) # <\nprint(net.evaluate(X, y)[1])",
     f"{XY}\nX, y = [], []\nfor row in df.values:\n X.append(row)\n X.append(np.flip(row)) # <\n{SPLIT}\n{SCORE}",
+    f"{REST}\nmore = resample(df[df.y == 1], n_samples=99) # <\ndf = pd.concat([df[df.y == 0], more])\n{REST}",
+    f"df = df.groupby('y').apply(lambda g: g.sample(99, replace=True)) # <\n{REST}",
+    f"df = pd.concat([df[df.y == k].sample(99, replace=True) for k in df.y.unique()]) # <\n{REST}",
+    f"df = pd.concat([df] + [df[df.y == 1]] * 3) # <\n{REST}",
+    f"{CUT}\n{NET}\nnet.fit(X, y, validation_data=(B, b)) # <",
+    f"{XY}\n{NET}\n{FOLDS}\n net.fit(X[i], y[i]) # <\n net.evaluate(X[j], y[j])",
+    f"{XY}\nnet = torch.nn.Linear(3, 2)\n{FOLDS}\n {STEP} # <\n {HITS}",
 ]  # fmt: skip
 
 CHOICES = [
@@ -123,6 +147,16 @@ CHOICES = [
     f"{CUT}\n{SWEEP} # <\nplt.plot(s)\nprint(s[7])",
     f"{CUT}\nfor c in [0.1, 1, 10]:\n print(SVC(C=c).fit(A, a).score(B, b)) # <\nprint(SVC(C=10).fit(A, a).score(B, b))",
     f"{CUT}\ndef objective(trial):\n return SVC(C=trial.suggest_float('C', 1, 9)).fit(A, a).score(B, b) # <\noptuna.create_study().optimize(objective)",
+    f"{CUT}\ns = np.array([])\nfor k in range(9):\n s = np.append(s, SVC(C=k).fit(A, a).score(B, b)) # <\nprint(s.max())",
+    f"{CUT}\ns = []\nfor k in range(9):\n s += [SVC(C=k).fit(A, a).score(B, b)] # <\nprint(max(s))",
+    f"{CUT}\nbest = 0\nfor k in range(9):\n s = SVC(C=k).fit(A, a).score(B, b) # <\n best = s if s > best else best",
+    f"{CUT}\nbest = {{'s': 0}}\nfor k in range(9):\n s = SVC(C=k).fit(A, a).score(B, b) # <\n if s > best['s']:\n  best.update(s=s)",
+    f"import operator\n{CUT}\n{MODELS}\n r[n] = metrics.classification_report(b, p, output_dict=True)['accuracy'] # <\nprint(max(r.items(), key=operator.itemgetter(1)))",
+    f"{CUT}\n{MODELS}\n c = metrics.confusion_matrix(b, p) # <\n r[n] = (c[0, 0] + c[1, 1]) / c.sum()\nprint(max(r, key=r.get))",
+    f"{CUT}\n{MODELS}\n f, t, _ = metrics.roc_curve(b, p) # <\n r[n] = metrics.auc(f, t)\nprint(max(r, key=r.get))",
+    f"{XY}\ns = []\nfor c in range(9):\n t = 0\n {FOLDS}\n  t += SVC(C=c).fit(X[i], y[i]).score(X[j], y[j]) # <\n s.append(t)\nprint(max(s))\n{SPLIT}\n{SCORE}",
+    f"import catboost\n{CUT}\nm = catboost.CatBoostClassifier().fit(catboost.Pool(A, a), eval_set=(B, b), use_best_model=True) # <\nprint(m.score(B, b))",
+    f"{CUT}\nt = elsewhere.Tuner(); t.search(A, a, validation_data=(B, b)) # <\nt.get_best_models()[0].evaluate(B, b)",
 ]  # fmt: skip
 
 HONEST = [
@@ -172,6 +206,18 @@ HONEST = [
     f"{CUT}\n{NET}\nnet.fit(A, a, validation_split=0.1, {STOP}); net.evaluate(B, b)",
     f"{CUT}\n{NET}\nnet.fit(A, a, validation_data=(B, b), callbacks=[keras.callbacks.EarlyStopping(monitor='loss')]); net.evaluate(B, b)",
     f"{NET}\ng = keras.preprocessing.image.ImageDataGenerator(validation_split=0.2)\nt, e = (g.flow_from_dataframe(df, subset=s) for s in ('training', 'validation'))\nnet.fit(t, epochs=3); net.evaluate(e)",
+    f"df = pd.get_dummies(df, columns=df.describe().columns); df = df[[c for c in df if c in df.describe().columns]]\n{REST}",
+    f"t = 0; c = []\nfor v in df.p:\n t += v; c.append(t)\ndf['c'] = c\n{REST}",
+    f"X, y = [], df.y\nfor row in df.values:\n t = 0\n for v in row:\n  t += v\n X.append(row / t)\n{SPLIT}\n{SCORE}",
+    f"{CUT}\nr = [(cross_val_score(m, A, a).mean(), m.fit(A, a).score(B, b)) for m in (SVC(), SVC(C=2))]\nprint(max(r), pd.DataFrame(r, columns=['cv', 't']).sort_values('cv').iloc[-1])",
+    f"{XY}\nr = []\nfor c in range(9):\n s = cross_val_score(SVC(C=c), X, y); r.append(s.mean()); print(s.max())",
+    f"{REST}\nf, t, _ = metrics.roc_curve(b, m.predict(B)); print(max(t - f), m.score(B, b))",
+    f"{XY}\n{FOLDS}\n {NET}\n net.fit(X[i], y[i]); net.evaluate(X[j], y[j])",
+    f"{XY}\n{NET}\n{FOLDS}\n net.fit(X[i], y[i]); net.evaluate(X[j], y[j]); net.set_weights(elsewhere.START)",
+    f"{XY}\n{NET}\n{FOLDS}\n net.fit(X[i], y[i]); net.evaluate(X[j], y[j]); break",
+    f"{XY}\n{NET}\n{FOLDS}\n if k == elsewhere.FOLD:\n  net.fit(X[i], y[i]); net.evaluate(X[j], y[j])",
+    f"{XY}\nnet = torch.nn.Linear(3, 2)\n{FOLDS}\n elsewhere.reset(net); {STEP}; {HITS}",
+    f"{XY}\nnets = [torch.nn.Linear(3, 2) for _ in range(5)]\n{FOLDS}\n net = nets[k]; {STEP}; {HITS}",
 ]  # fmt: skip
 
 

@@ -120,6 +120,14 @@ def test_calls_that_multiply_are_cut_short():
     assert faults(report) == [("preprocessing-leak",)]
 
 
+@pytest.mark.parametrize("step", ["a.extend(a)", "a = [*a, *a]", "a, b = [a, b], [b, a]"])
+def test_lists_that_multiply_are_cut_short(step):
+    growth = "a, b = [1, 2], [3, 4]\n" + f"{step}\n" * 60 + "c = a if input() else b\n"
+    report = run(written("program.py", growth + START + LEAK + SCORE), static=True)
+
+    assert (faults(report), report["untraced"]) == ([("preprocessing-leak",)], [])
+
+
 def test_what_a_static_audit_cannot_do_is_refused():
     with pytest.raises(InputError, match="(?s)randomize_labels needs a run.*missing.py"):
         run("missing.py", static=True, randomize_labels=3)

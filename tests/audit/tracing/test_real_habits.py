@@ -34,6 +34,9 @@ class Perceptron:
     def predict(self, rows): return 1 * (rows @ self.weights > 0)
 model = Perceptron(); model.fit(%s)
 print(np.sum(model.predict(B) == b) / len(b))"""
+TEXTS = "df['p'] = np.where(df.p > 13, 'high', 'low'); df.loc[::9, 'p'] = None"
+CODED = "df['p'] = (df.p == 'low') * 1"
+RIVALS = "r = {k: KNN(k).fit(A, a == 1) for k in (1, 5, 25)}"
 
 PROGRAMS = {
     "a file with each row three times": ([FRAME, "df = pd.concat([df] * 3)", SAVED, SCORE], "train-test-overlap"),
@@ -45,6 +48,16 @@ PROGRAMS = {
     "the bins of a feature": (["Z = np.exp(X[:, :2]); t = pd.DataFrame(Z)", "bins = pd.DataFrame({'bin': np.digitize(Z[:, 1].tolist(), np.quantile(Z[:, 1], np.arange(0, 1, 0.1))), 'other': t[0]})", "print(cross_val_score(NB(), Z, y, cv=KFold(shuffle=True)).mean())"], None),
     "a mean that fills a feature": ([FRAME, "df.loc[::9, 'p'] = np.nan", "df = df.fillna(df.mean())", SCORE], "preprocessing-leak"),
     "a mean that fills another column": ([FRAME, "df.loc[::9, 't'] = np.nan", "df.fillna(df.mean(), inplace=True)", SCORE], None),
+    "a text that is the mode": ([FRAME, TEXTS, "df['p'] = df.p.fillna(df.p.mode()[0])", CODED, SCORE], "preprocessing-leak"),
+    "a mode that is stored in the gaps": ([FRAME, TEXTS, "df.loc[df.p.isna(), 'p'] = df.p.value_counts().idxmax()", CODED, SCORE], "preprocessing-leak"),
+    "the same text, typed in": ([FRAME, TEXTS, "print(df.p.mode()[0]); df['p'] = df.p.fillna('high')", CODED, SCORE], None),
+    "a rounded mean": ([FRAME, "df.loc[::9, 'p'] = 0", "df['p'] = df.p.replace(0, int(df.p.mean()))", SCORE], "preprocessing-leak"),
+    "outliers that are dropped by label": ([FRAME, "df = df.drop(df[df.p > df.p.quantile(0.9)].index)", SCORE], "preprocessing-leak"),
+    "the best area under a curve": ([RIVALS, "print(max(r, key=lambda k: auc(*roc_curve(b == 1, r[k].predict(B))[:2])))"], "test-set-selection"),
+    "the first name of a ranking": ([RIVALS, "print(pd.Series({str(k): m.score(B, b == 1) for k, m in r.items()}).sort_values().index[-1])"], "test-set-selection"),
+    "the best of a grid": (["g = np.zeros((2, 2))", "for k in (0, 1): g[k][k] = KNN(k + 1).fit(A, a).score(B, b)", "print(g.max())"], "test-set-selection"),
+    "a choice by folds of the training rows": (["r = [(cross_val_score(KNN(k), A, a).mean(), KNN(k).fit(A, a).score(B, b)) for k in (1, 5)]", "print(max(r, key=lambda each: each[0]))"], None),
+    "a maximum for a plot's axis": ([RIVALS, "from unittest.mock import Mock; s = [m.score(B, b == 1) for m in r.values()]", "Mock().set_ylim(0, max(s)); print(s)"], None),
     "a mean that fills nothing": ([FRAME, "df['p'] = df.p.fillna(df.p.median())", SCORE], None),
     "an imputer that fills nothing": (["from sklearn.impute import *; print(cross_val_score(NB(), SimpleImputer().fit_transform(X), y).mean())"], None),
     "a label from two features": ([FRAME, "df['y'] = (df.p / df.q > 6).astype(int)", SCORE], "target-leak"),
