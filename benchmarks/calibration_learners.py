@@ -105,12 +105,19 @@ class Population:
             return mean((1 - fits) ** 2 @ yes + fits**2 @ no)
         tp, fp = mean((fits > 0.5) @ yes), mean((fits > 0.5) @ no)
         fn, tn = yes.sum() - tp, no.sum() - fp
+        f1, f1_of_no = 2 * tp / (2 * tp + fp + fn), 2 * tn / (2 * tn + fp + fn)
+        by_chance = (tp + fp) * (tp + fn) + (tn + fp) * (tn + fn)
         return {
             "accuracy": tp + tn,
+            "error_rate": fp + fn,
             "balanced_accuracy": (tp / (tp + fn) + tn / (tn + fp)) / 2,
-            "f1_macro": tp / (2 * tp + fp + fn) + tn / (2 * tn + fp + fn),
+            "f1": f1,
+            "f1_macro": (f1 + f1_of_no) / 2,
+            "f1_weighted": f1 * yes.sum() + f1_of_no * no.sum(),
+            "kappa": (tp + tn - by_chance) / (1 - by_chance),
             "mcc": (tp * tn - fp * fn) / np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)),
             "sensitivity": tp / (tp + fn),
+            "recall": tp / (tp + fn),
             "specificity": tn / (tn + fp),
             "precision": tp / (tp + fp),
         }[metric]
