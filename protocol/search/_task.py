@@ -1,5 +1,6 @@
 """A task is plain data in and plain data out: one fold, and a batch of candidates."""
 
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +12,12 @@ from protocol.search._model import Model, Params
 from protocol.search.libraries._library import EvalSet
 
 NAN_SCORE = "the score is NaN"
+# Networks and boosters raise errors of their own when memory runs out.
+_PASSING = re.compile(
+    r"^(MemoryError|TimeoutError|WorkerDied|OutOfMemoryError|ResourceExhaustedError)"
+    r"|out of memory|bad_alloc|bad allocation|can(no|')t allocate memory|not enough memory",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,4 +124,4 @@ def error_text(error: BaseException) -> str:
 
 def is_passing(error: str) -> bool:
     """Tell whether a fit ran out of memory or time, or lost its worker, and so may yet succeed."""
-    return error.startswith(("MemoryError", "TimeoutError", "WorkerDied"))
+    return bool(_PASSING.search(error))

@@ -213,6 +213,19 @@ def test_lack_of_memory_is_a_passing_failure_and_a_mistake_is_not():
     assert is_passing(greedy.error) and not is_passing(wrong.error)
 
 
+@pytest.mark.parametrize(
+    "error",
+    [
+        "RuntimeError: DefaultCPUAllocator: can't allocate memory",
+        "OutOfMemoryError: CUDA out of memory.",
+        "XGBoostError: std::bad_alloc",
+        "OSError: [Errno 12] Cannot allocate memory",
+    ],
+)
+def test_a_library_s_own_word_for_lack_of_memory_is_a_passing_failure(error):
+    assert is_passing(error)
+
+
 def test_results_are_delivered_while_a_long_job_goes_on(monkeypatch):
     search, batches = search_of(Moody(), {"smoothing": [1, 2, 3]}), []
     expected = scores(run(search))
