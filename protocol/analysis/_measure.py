@@ -20,6 +20,8 @@ UNITS = {"row": "rows", "group": "groups", "stretch": "stretches", "fold": "fold
 
 # In k-fold each row trains the fits that predict the others, so a pair of rows can count twice.
 K_FOLD_INFLATION = 2.0
+# The bias of average precision falls more slowly than 1/n, which the jackknife takes it to.
+_BIAS_OVER_JACKKNIFE = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +153,7 @@ class Measure:
         other = None if versus is None else versus.replicates
         seen = Variation.of(self.replicates, other, self.effective, self.inflation)
         unseen = sum(each._lone_variance for each in (self, versus) if each)
-        bias = self._bias - (versus._bias if versus else 0.0)
+        bias = self.bias - (versus.bias if versus else 0.0)
         v_units = seen.v_units + unseen + bias**2
         if self.unit == "fold" and self.fits.cell.design == "splits":
             # Splits that test the same rows again can agree on what is only the luck of those rows.
@@ -219,11 +221,11 @@ class Measure:
         return replace(self, by_rows=True)
 
     @property
-    def _bias(self) -> float:
-        """The jackknife's bias of a mean over parts: average precision is too high on few rows."""
+    def bias(self) -> float:
+        """By how much a mean over parts is too high, as average precision is on few rows."""
         if self.metric.kind == "roc_auc" or not self._part_rows or self.unit == "fold":
             return 0.0
-        return self.value - float(self.replicates.by_unit.mean())
+        return _BIAS_OVER_JACKKNIFE * (self.value - float(self.replicates.by_unit.mean()))
 
     @property
     def _lone_variance(self) -> float:

@@ -22,6 +22,7 @@ from protocol.stats._seeded import effective_units
 
 FEW_SEEDS = 5
 FEW_GROUPS = 10
+_TELLING_BIAS = 0.02
 _EXTREME = 1e-4  # an error at this probability costs twice what the guard allows for
 
 
@@ -126,13 +127,20 @@ def measure_notes(measure: Measure) -> Iterator[Note]:
             f"{name} grows with the number of test rows, so it does not compare between datasets, "
             "or with validation scores and reruns. A mean would.",
         )
+    parts = "blocks" if fits.folds is None else "folds"
     if measure.fitted is not None and 1 < len(measure.parts) <= measure.fitted.max():
-        parts = "blocks" if fits.folds is None else "folds"
         message = (
             f'On "{cell.dataset}", {name} is the mean over {len(measure.parts)} of '
             f"{measure.fitted.max() + 1} {parts}, because the others hold only one class."
         )
         yield Note("one-class-folds", message, cell.dataset)
+    if not measure.too_few and measure.bias > _TELLING_BIAS:
+        message = (
+            f'On "{cell.dataset}", {name} is a mean over {len(measure.parts)} {parts} with few '
+            "positive rows each, and so is higher than on one large test set. The intervals allow "
+            'for that. To compare it with a holdout\'s, use design = "holdout", or roc_auc.'
+        )
+        yield Note("small-parts", message, cell.dataset)
 
 
 def _dreads_certainty(measure: Measure) -> bool:

@@ -92,6 +92,14 @@ def test_blocks_with_one_positive_row_or_none_still_give_intervals(metric):
     assert ("one-class-folds" in codes(found)) == (metric in ("roc_auc", "average_precision"))
 
 
+def test_average_precision_on_small_blocks_says_that_it_is_too_high():
+    y = (ROWS % 15 == 0) * 1  # scores that are noise have the share of positives as their truth
+    noise = [cell(m, y, noisy(y, 0, ord(m)), **BLOCKS) for m in "abcdefgh"]
+    found = tables(noise, metric="average_precision")
+    assert found.scores.estimate.mean() > 2 * y.mean() and (found.scores.low < y.mean()).all()
+    assert "small-parts" in codes(found) - codes(tables(noise, metric="roc_auc"))
+
+
 @pytest.mark.parametrize(("design", "folds"), [("repeated-cv", 5), ("splits", 14)])
 def test_repeats_of_k_fold_double_the_variance_of_the_rows_means(design, folds):
     a, b = noisy(Y, 1.2, 1, seeds=3), noisy(Y, 0.9, 2, seeds=3)
