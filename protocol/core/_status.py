@@ -24,6 +24,6 @@ class Status:
         reasons = {
             f"the study was reopened {times}": self.reopened,
             f"the same data had {openings} outside this study": self.earlier_openings,
-            "models were edited after validation scores that held test rows": self.watched,
+            "the plan was edited after validation scores that held test rows": self.watched,
         }
         return [reason for reason, holds in reasons.items() if holds]

@@ -30,8 +30,8 @@ _NO_RESULT = (
     "flatters."
 )
 _WATCHED = (
-    "In this design the folds hold test rows, so editing or dropping a model now makes the study "
-    "exploratory."
+    "In this design the folds hold test rows, so editing or dropping a model, or changing the "
+    "comparisons, now makes the study exploratory."
 )
 
 

@@ -22,11 +22,13 @@ from protocol.sealing._events import (
     PlanRecord,
     Reruns,
     Scored,
+    Tuned,
     Tuning,
 )
 from protocol.search import Workers
 from protocol.study.plan._cases import Case, described
 from protocol.study.plan._entrants import Entrant
+from protocol.study.plan._settings import Settings
 from protocol.study.record._metrics import metric_key
 from protocol.study.record._rounds import family_size, round_number, rounds_of, watched
 from protocol.study.record._tables import frame_json
@@ -38,6 +40,10 @@ from protocol.study.steps._stored_models import store_metrics, store_models
 _EDITED = (
     "It was edited or dropped after its validation scores were shown. In this design they hold "
     "test rows, so the results are exploratory."
+)
+_RETESTED = (
+    "The comparisons were changed ({}) after validation scores were shown. In this design those "
+    "hold test rows, so the results are exploratory."
 )
 _TEST_KEYS = {"alpha", "correction", "alternative", "margin"}
 
@@ -88,7 +94,7 @@ def freeze_round(
         family=members,
         earlier=[each.freeze.receipt for each in earlier],
     )
-    edited = watched(folder, round_number(folder), plan.choices.values())
+    adapted = list(_adapted(folder, plan))
     tuning = set(Tuning.model_fields)
     entry = Freeze(
         receipt=digest(frozen.as_json()),
@@ -99,7 +105,7 @@ def freeze_round(
             *plan.notes,
             *power_notes(power, settings.tested),
             *_notes(folder, cases),
-            *(Note("edited-while-watching", _EDITED, each.dataset, each.model) for each in edited),
+            *adapted,
         ],
         trials=folder.ledger.trials_mark(),
         reruns={ids[case]: runs for case, runs in plan.reruns.items()},
@@ -109,7 +115,7 @@ def freeze_round(
         | store_metrics(folder, settings.metrics),
         in_use=in_use or list(plan.record.settings),
         methods=METHODS,
-        watched=sorted({each.dataset for each in edited}),
+        watched=sorted({note.dataset for note in adapted if note.dataset}),
     )
     folder.ledger.append(entry)
     for choice in plan.choices.values():
@@ -120,6 +126,21 @@ def freeze_round(
         return power_text(power, settings.tested.name)
     plain = not any(it.entrant.searched or it.data.sealed.entry.weighted for it in cases)
     return power_floor(cases[0].data, size) if size and plain else None
+
+
+def _adapted(folder: Folder, plan: TunedPlan) -> Iterator[Note]:
+    """Tell what was changed in this round after `tune` had shown scores on test rows."""
+    number, defaults = round_number(folder), Settings().model_dump()
+    for each in watched(folder, number, plan.choices.values()):
+        yield Note("edited-while-watching", _EDITED, each.dataset, each.model)
+    now, changed = defaults | plan.record.settings, set()
+    for shown in (it.plan for it in folder.ledger.find(Tuned) if it.round == number and it.plan):
+        keys = {*_TEST_KEYS, "compare", *["reference"] * (now["reference"] in shown.models)}
+        changed |= {key for key in keys if (defaults | shown.settings)[key] != now[key]}
+    for data in dict.fromkeys(case.data for case in plan.choices) if changed else ():
+        if not data.sealed.design.withholds:
+            message = _RETESTED.format(", ".join(sorted(changed)))
+            yield Note("edited-while-watching", message, data.name)
 
 
 def _cell_id(plan: PlanRecord, choice: Choice) -> str:

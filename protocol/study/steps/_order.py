@@ -99,7 +99,7 @@ class Steps:
         if current_round(self.folder) is None and not withheld:
             say(
                 "Warning: in this design the validation folds hold test rows. If you edit or drop "
-                "a model after seeing these scores, the study is exploratory."
+                "a model or a comparison after seeing these scores, the study is exploratory."
             )
         choices, reveal = list(self.choices(retry=True).values()), self.folder.reveal()
         for choice in choices:

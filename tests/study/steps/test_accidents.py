@@ -424,6 +424,18 @@ def test_editing_a_model_after_nested_scores_is_exploratory(tmp_path, capsys, la
     assert command("verify", tmp_path).exit_code == 0
 
 
+@pytest.mark.parametrize("change", [{"reference": "b"}, {"alternative": "greater"}])
+@pytest.mark.parametrize(
+    ("design", "status"), [("repeated-cv", "exploratory"), ("progressive", "confirmatory")]
+)
+def test_a_test_that_is_chosen_after_scores_on_test_rows_is_exploratory(
+    tmp_path, change, design, status
+):
+    models, settings = {"a": Cut(0), "b": Cut(1)}, {"design": design, "repeats": 1}
+    study_of(tmp_path, models, **settings).tune()
+    assert study_of(tmp_path, models, **settings, **change).run().status == status
+
+
 def test_every_format_gives_the_reason_for_the_status(tmp_path):
     nested(tmp_path, {"a": Cut(0)}).tune()
     nested(tmp_path, {"a": Cut(1)}).run()
