@@ -66,13 +66,14 @@ def record_opening(
     opened: Collection[str],
     receipt: str,
     own_receipts: Collection[str],
+    all_fit: bool = False,
 ) -> Looks:
     """Add an opening of some of a study's datasets, before any prediction exists.
 
-    Adding twice adds once. A dataset is read when it is needed, so that few are in memory.
+    Adding twice adds once. Unless they `all_fit` in memory, a dataset is read when it is needed.
     """
 
-    @lru_cache(maxsize=1)
+    @lru_cache(maxsize=None if all_fit else 1)
     def read(name: str) -> tuple[LabelledRows, Profile]:
         rows = datasets[name]()
         return rows, Profile(rows)

@@ -2,10 +2,12 @@
 
 import math
 from bisect import bisect_left
+from functools import lru_cache
 
 import numpy as np
 from scipy import optimize, special, stats
 
+from protocol.core._metrics import Codes, Floats
 from protocol.errors import InputError
 from protocol.stats import _checks as check
 from protocol.stats._results import Alternative
@@ -37,22 +39,29 @@ def paired_power(
     n, tail = check.count("n", n, low=1), _tail(alpha, alternative)
     if disagreement == 0:
         return 0.0
-    mean, reach = n * disagreement, 8 * math.sqrt(n * disagreement * (1 - disagreement)) + 8
-    first, last = max(0, int(mean - reach)), min(n, int(mean + reach))
-    # On many rows the terms change slowly. An odd step keeps both parities of the count.
-    totals = np.arange(first, last + 1, (last - first) // _MOST_TERMS | 1)
-    weights = stats.binom.pmf(totals, n, disagreement)
-    # The most that the loser may have: start from the normal value and correct it exactly.
-    most = np.floor((totals + special.ndtri(tail) * np.sqrt(totals) - 1) / 2)
-    while (step := stats.binom.cdf(most + 1, totals, 0.5) <= tail).any():
-        most += step
-    while (step := stats.binom.cdf(most, totals, 0.5) > tail).any():
-        most -= step
+    totals, weights, most = _critical_counts(disagreement, n, tail)
     signs = {"two-sided": (1, -1), "greater": (1,), "less": (-1,)}[alternative]
     rejects = sum(
         stats.binom.cdf(most, totals, (1 - sign * difference / disagreement) / 2) for sign in signs
     )
     return min(float(np.average(rejects, weights=weights)), 1.0)
+
+
+@lru_cache(maxsize=16)
+def _critical_counts(disagreement: float, n: int, tail: float) -> tuple[Codes, Floats, Floats]:
+    """Return the likely numbers of disagreements, their chances, and the loser's most in each."""
+    mean, reach = n * disagreement, 8 * math.sqrt(n * disagreement * (1 - disagreement)) + 8
+    first, last = max(0, int(mean - reach)), min(n, int(mean + reach))
+    # On many rows the terms change slowly. An odd step keeps both parities of the count.
+    totals = np.arange(first, last + 1, (last - first) // _MOST_TERMS | 1)
+    weights = stats.binom.pmf(totals, n, disagreement)
+    # Start from the normal value and correct it exactly.
+    most = np.floor((totals + special.ndtri(tail) * np.sqrt(totals) - 1) / 2)
+    while (step := stats.binom.cdf(most + 1, totals, 0.5) <= tail).any():
+        most += step
+    while (step := stats.binom.cdf(most, totals, 0.5) > tail).any():
+        most -= step
+    return totals, weights, most
 
 
 def paired_sample_size(

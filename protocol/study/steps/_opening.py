@@ -25,7 +25,7 @@ from protocol.sealing import (
     table_bytes,
     table_details,
 )
-from protocol.sealing._events import Describe, Open, Outcome, Replicate, Scored
+from protocol.sealing._events import Describe, Open, Outcome, Replicate, Scored, Seal
 from protocol.search import Workers, is_passing
 from protocol.study.plan._cases import Case
 from protocol.study.record._metrics import metric_key, metric_records
@@ -34,6 +34,8 @@ from protocol.study.record._tables import compute_tables
 from protocol.study.steps._final_fits import predict_cells
 from protocol.study.steps._shuffles import rerun_until_clear
 from protocol.study.steps._stored_models import store_metrics
+
+_FEW_CELLS = 5_000_000
 
 
 def open_round(
@@ -167,7 +169,8 @@ def _record_look(folder: Folder, vault: Vault, frozen: Round, sealed: Mapping[st
     datasets = {name: partial(rows, each) for name, each in Sealed.all_in(folder).items()}
     rounds = rounds_of(folder)
     own = [each.freeze.receipt for each in rounds]
-    looks = record_opening(datasets, sealed, frozen.freeze.receipt, own)
+    cells = sum(each.rows * each.features for each in folder.ledger.find(Seal))
+    looks = record_opening(datasets, sealed, frozen.freeze.receipt, own, cells <= _FEW_CELLS)
     twins = {
         name: [it for it in datasets if it in looks.holds[name] or name in looks.holds[it]]
         for name in sealed

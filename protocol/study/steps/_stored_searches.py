@@ -37,6 +37,8 @@ def run_stored(
     on_trials: Callable[[list[tuple[int, Trial]]], None] | None = None,
 ) -> list[list[Trial]]:
     """Return the trials of each search. With `retry`, those that failed are run again."""
+    if not searches:
+        return []
     ledger = folder.ledger
     with folder.writing(wait=60):
         listed = {key for entry in ledger.find(Tune) for key in entry.searches}
