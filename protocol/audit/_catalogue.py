@@ -39,6 +39,7 @@ WINDOWS = {"rolling", "expanding", "ewm"}
 AXES = {
     f"{verb}{axis}{part}" for verb in ("", "set_") for axis in "xy" for part in ("lim", "ticks")
 }
+DRAWINGS = {"text", "annotate", "axhline", "hlines", "bar", "barh", "scatter", "plot", "set_title"}
 PLOTTING = {"matplotlib", "seaborn", "plotly", "pylab"}
 # A function of any other library may do anything to the rows that it is given.
 UNDERSTOOD = {

@@ -27,6 +27,7 @@ class Site:
     loop: "Site | None"
     guarded: bool
     literal: bool = False  # its key, its last argument or the value that it stores is spelled out
+    chained: bool = False  # a method of a subscript or an attribute, as in `table["age"].fillna`
     may_break: bool = False  # a loop that can be left before its end
     lines: range = range(0)  # in the compiled code
     resting: bool = False

@@ -175,6 +175,7 @@ class Rewriter(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         method = node.func if isinstance(node.func, ast.Attribute) else None
+        chained = method is not None and isinstance(method.value, ast.Subscript | ast.Attribute)
         if method is None:
             node.func = self.visit(node.func)
         elif method.attr in AXES:
@@ -190,6 +191,7 @@ class Rewriter(ast.NodeTransformer):
                 node.col_offset = max(method.end_col_offset - len(method.attr), 0)
         probe = self._probe(node, "call")
         given = [*node.args, *(each.value for each in node.keywords if each.arg == "value")]
+        probe.chained = chained
         probe.literal = bool(given) and _is_literal(given[-1])
         prepared = self._hook(probe, "call", node, node.func, *self._all(node.args))
         prepared.keywords = self._all(node.keywords)

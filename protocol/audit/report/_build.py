@@ -27,7 +27,7 @@ def build_report(
     failures: list[tuple[Place, str]],
     randomization: Randomization | None,
 ) -> dict[str, Any]:
-    suspicions = cover(trace, reading)
+    suspicions = cover(trace, reading, [place for place, _ in failures])
     found = [(rule, finding, "traced") for rule in RULES for finding in rule.check(trace)]
     if randomization and (biased := randomization.finding()):
         found.append((_shuffled.RULE, biased, "traced"))

@@ -56,6 +56,9 @@ def _candidates(trace: Trace, choice: Choice, scores: frozenset[Score]) -> set[S
         return set()  # a range
     if any(score.candidates > 1 for score in scores):
         return set(scores)
+    sets = [trace.rows(score.rows) for score in scores]
+    if choice.kind in ("max", "min") and sum(map(len, sets)) == len(trace.union(sets)):
+        return set()  # the best fold of one cross-validation
     last = max(scores, key=lambda score: score.order)
     rows = trace.rows(last.rows)
     rivals = {

@@ -130,7 +130,8 @@ def _choices(evidence: Evidence) -> Iterator[Suspicion]:
     extremes = {(ranking.kind, ranking.scores) for ranking in evidence.rankings}
     judged: set[Scoring] = set()
     for ranking in evidence.rankings:
-        if {("max", ranking.scores), ("min", ranking.scores)} <= extremes:
+        opposite = {"max": "min", "min": "max"}.get(ranking.kind)
+        if (opposite, ranking.scores) in extremes:
             continue  # a range
         candidates = _candidates(evidence, ranking)
         if not candidates or set(candidates) <= judged:

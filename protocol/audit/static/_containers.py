@@ -95,6 +95,8 @@ def follow_builtin(record: Record, call: Call) -> Value | None:
         if first and name != "defaultdict":
             return first if first.role == "dict" else summary([first])
         return Value("dict", fields=dict(call.kwargs.items()), exact=first is None)
+    if name == "Counter":
+        return Value("dict", fields={element(first): Value()} if first else {})
     if name in ("list", "tuple", "set") and first is None:
         return sequence([])
     if name == "list" and first and first.role == "column":
@@ -150,6 +152,8 @@ def _of_dictionary(record: Record, whole: Value, call: Call) -> Value:
     values = list(whole.fields.values())
     if call.name == "items":
         return sequence(map(sequence, zip(keys, values, strict=True)), exact=whole.exact)
+    if call.name == "most_common":
+        return sequence([sequence([_commonest(keys, call), Value()])], exact=False)
     if call.name in ("keys", "values"):
         return sequence(keys if call.name == "keys" else values, exact=whole.exact)
     if call.name in ("get", "pop", "setdefault") and call.args:
@@ -158,10 +162,20 @@ def _of_dictionary(record: Record, whole: Value, call: Call) -> Value:
         return entry(whole, call.args[0])
     if call.name == "update":
         for other in call.args:
-            whole.fields |= other.fields
+            counted = other.role in ("row", "list") and (word := element(other)).role == "row"
+            whole.fields |= {word: Value()} if counted else other.fields
             whole.exact = whole.exact and other.exact
             note_collected(record, other)
     return whole
+
+
+def _commonest(counted: list[Value], call: Call) -> Value:
+    """Return one of the commonest words. Which make the cut is learned from all counted rows."""
+    word = summary(counted[-50:])
+    if call.option(0, "n") in (None, 1) or word.guesses:
+        return word
+    rows = {each.rows for each in counted[-50:] if each.rows and each.role == "row"}
+    return word.teach(Fitting("statistic", call.name, call.place, each) for each in rows)
 
 
 def unpacked(value: Value, count: int) -> list[Value]:

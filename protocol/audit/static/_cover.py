@@ -3,8 +3,9 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from protocol.audit._events import Score
+from protocol.audit._events import Score, Untraced
 from protocol.audit._place import Place
+from protocol.audit.rules import _preprocessing
 from protocol.audit.rules._trace import Trace
 from protocol.audit.static._checks import Suspicion
 from protocol.audit.static._evidence import Evidence
@@ -13,12 +14,25 @@ from protocol.audit.static._rows import covers
 from protocol.audit.static._values import Scoring
 
 
-def cover(trace: Trace, reading: Reading) -> list[Suspicion]:
+def cover(trace: Trace, reading: Reading, failures: list[Place]) -> list[Suspicion]:
     """Return the suspicions that the run has not settled, and mark its provisional scores."""
     reached = _Reach(trace)
     if not trace.finished:
         trace.provisional = _provisional(reading.evidence, reached, trace)
-    return [each for each in reading.suspicions if not _is_settled(each, reached, trace)]
+    lost = {each.place for each in trace.all(Untraced)}
+    return [
+        each
+        for each in reading.suspicions
+        if (each.finding.place in lost and each.rule is _preprocessing.RULE)
+        or any(_is_cut_off(each.finding.place, failure) for failure in failures)
+        or not _is_settled(each, reached, trace)
+    ]
+
+
+def _is_cut_off(place: Place, failure: Place) -> bool:
+    """Tell a step that failed or was skipped with its cell. Later scores say nothing about it."""
+    in_cell = place.cell is not None and replace(place, line=failure.line) == failure
+    return place == failure or (in_cell and place.line > failure.line)
 
 
 class _Reach:

@@ -15,7 +15,8 @@ _MOST_SETS = 40
 
 class Evidence:
     def __init__(self, record: Record) -> None:
-        self.rankings = [each for each in record.rankings if each.kind != "typed"]
+        rankings = {each for each in record.rankings if each.kind != "typed"}
+        self.rankings = sorted(rankings, key=lambda each: each.order)
         self.competing = {score.guess for each in self.rankings for score in each.scores}
         self.typed: dict[Scoring, list[Place]] = defaultdict(list)
         for ranking in record.rankings:

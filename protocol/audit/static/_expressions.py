@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
 
-from protocol.audit._catalogue import AXES
+from protocol.audit._catalogue import AXES, DRAWINGS, PLOTTING
 from protocol.audit._place import Place
 from protocol.audit.static._containers import passes
 from protocol.audit.static._indexing import (
@@ -19,7 +19,7 @@ from protocol.audit.static._indexing import (
     subscript,
 )
 from protocol.audit.static._library import follow_call
-from protocol.audit.static._models import compared, is_network, rescored, scored
+from protocol.audit.static._models import compared, is_network, rescored, scored, subtracted
 from protocol.audit.static._outline import ORDERS
 from protocol.audit.static._rankings import keep_best
 from protocol.audit.static._record import Call, Record
@@ -86,6 +86,7 @@ class Expressions(ast.NodeVisitor, ABC):
         return constant(node.value)
 
     def visit_Name(self, node: ast.Name) -> Value:
+        self.record.rankings += self.record.unread.get(node.id, ())
         scope = self.scope
         while node.id not in scope.names and scope.parent:
             scope = scope.parent
@@ -169,7 +170,10 @@ class Expressions(ast.NodeVisitor, ABC):
         return result
 
     def visit_BinOp(self, node: ast.BinOp) -> Value:
-        return self.operate(node.op, self.value(node.left), self.value(node.right))
+        left, right = self.value(node.left), self.value(node.right)
+        if isinstance(node.op, ast.Sub):
+            subtracted(self.record, self.place(node.lineno), left, right)
+        return self.operate(node.op, left, right)
 
     def operate(self, op: ast.operator, left: Value, right: Value) -> Value:
         kinds = {type(left.constant), type(right.constant)}
@@ -280,6 +284,7 @@ class Expressions(ast.NodeVisitor, ABC):
         receiver = self.value(method.value) if method else None
         if method and method.attr in AXES:
             return Value()
+        since = len(self.record.rankings)
         args = self.items(node.args).items
         kwargs: dict[str, Value] = {}
         for keyword in node.keywords:
@@ -290,6 +295,8 @@ class Expressions(ast.NodeVisitor, ABC):
         if not (method and receiver):
             return self.call(self.value(node.func), args, kwargs, place)
         own = method_of(receiver, method.attr)
+        if not own and (receiver.library in PLOTTING or method.attr in DRAWINGS):
+            self.record.withdraw_extremes(since, place)
         if not own and method.attr == "fit_transform" and (fit := method_of(receiver, "fit")):
             self.call(fit, args, kwargs, place)  # as scikit-learn's mixin does
             own, args, kwargs = method_of(receiver, "transform"), args[:1], {}

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import replace
 
+from protocol.audit._catalogue import EXTREMES
 from protocol.audit._place import Place
 from protocol.audit.static._record import Record
 from protocol.audit.static._rows import Copying, RowSet, Stride, covers
@@ -14,6 +15,7 @@ from protocol.audit.static._values import (
     Value,
     as_data,
     constant,
+    contents,
     either,
     element,
     sequence,
@@ -35,6 +37,7 @@ _LAYOUT = {
 _SAME_ROWS = {"values", "str", "dt", "cat", "codes", "T", "A", "data", "dataset", "tensors"}
 _INDEXERS = {"loc", "iloc", "ix", "at", "iat"}
 _RESULTS = {"best_score_", "cv_results_", "grid_scores_", "history"}
+_COUNTS = {"value_counts", "most_common"}
 _EVERYTHING = ((None,), (None,), (None,))
 
 
@@ -47,6 +50,9 @@ def attribute(owner: Value, name: str) -> Value:
         return Value("candidate", owner=(owner, constant(name)))
     if owner.fits or owner.role == "object":
         return _of_object(owner, name)
+    if name in ("dt", "days"):  # the first or the last date is only where the days are counted from
+        lessons = (each for each in owner.lessons if each.what.split()[0] not in EXTREMES)
+        return owner.like(learned={}).teach(lessons)
     if name in _INDEXERS:
         owner.role = owner.role or ("frame" if owner.rows else "")
         return owner.like(detail="indexer", owner=(owner, constant(name)))
@@ -118,7 +124,8 @@ def entry(mapping: Value, key: Value) -> Value:
     if key.constant in mapping.fields:
         return mapping.fields[key.constant]
     if key.role in ("row", "column"):
-        return key.like().teach(summary([mapping]).lessons)
+        keys = [each for each in mapping.fields if isinstance(each, Value) and not each.rows]
+        return key.like().teach(summary([mapping, *keys]).lessons)
     found = list(mapping.fields.values())[-50:]
     return either(found) if found and (key.constant is UNKNOWN or not mapping.exact) else unknown()
 
@@ -217,7 +224,7 @@ def _rows(table: Value, key: Value, *, indexer: bool = False) -> Value:
     if key.role == "mask":
         by_value = key.rows is rows and key.detail == "compare"
         taken = rows.take("value" if by_value else "some", key)
-        taken.filters = frozenset(each for each in key.lessons if each.what != "value_counts")
+        taken.filters = frozenset(each for each in key.lessons if each.what not in _COUNTS)
         guesses = frozenset(replace(each, rows=each.rows.take(split=key)) for each in table.guesses)
         return table.like(rows=taken, guesses=guesses)
     one = key.detail == "counter" or key.role in ("row", "candidate") or type(key.constant) is int
@@ -254,6 +261,8 @@ def store(record: Record, target: Value, key: Value, value: Value) -> None:
         target.role == "frame" and key.role in ("", "candidate", "row")
     ):
         whole_columns, key = False, Value("slice")
+    if target.detail == "blank" and value.role in ("row", "list"):
+        _fill(target, value)
     lessons = summary([value]).lessons
     names = column_names(key)
     if names is not None or target.role == "frame":
@@ -271,6 +280,12 @@ def store(record: Record, target: Value, key: Value, value: Value) -> None:
         target.guesses |= value.guesses
     if target.role == "column" and target.owner:
         store(record, *target.owner, target)
+
+
+def _fill(blank: Value, value: Value) -> None:
+    """An array of zeros that is filled row by row holds some of those rows."""
+    if rows := next((each.rows for each in contents(value) if each.role == "row"), None):
+        blank.rows, blank.detail = rows.take(), ""
 
 
 def _behind(target: Value) -> Value:

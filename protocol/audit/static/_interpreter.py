@@ -120,8 +120,12 @@ class Interpreter(Expressions):
                 self.assign(each, part)
 
     def visit_Assign(self, node: ast.Assign) -> None:
+        record, since = self.record, len(self.record.rankings)
         value = self.value(node.value)
         for target in node.targets:
+            if isinstance(target, ast.Name) and len(node.targets) == 1:
+                extremes = record.withdraw_extremes(since, self.place(node.lineno))
+                record.unread[target.id] = [*record.unread.get(target.id, ()), *extremes][-20:]
             self.assign(target, value)
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> None:

@@ -238,6 +238,12 @@ def compared(record: Record, first: Value, second: Value) -> frozenset[Guess]:
     return guesses if labels.rows or labels.role == "list" else frozenset()
 
 
+def subtracted(record: Record, place: Place, first: Value, second: Value) -> None:
+    """Follow `guesses - labels` for a split's second part, which scores a model made by hand."""
+    if all(side.rows and side.role != "row" and not side.guesses for side in (first, second)):
+        scored(record, place, compared(record, first, second), "table")
+
+
 def scored(
     record: Record, place: Place, guesses: frozenset[Guess], kind: str, **details: Any
 ) -> Value:

@@ -65,6 +65,7 @@ class Record:
         self.invoke = invoke
         self.scores: list[Scoring] = []
         self.rankings: list[Ranking] = []
+        self.unread: dict[str, list[Ranking]] = {}  # extremes that count once this name is read
         self.files: dict[Hashable, Value] = {}
         self.test_parts: dict[RowSet, Guess] = {}  # what any model makes of a split's second part
         self.checkpoint: Scoring | None = None  # what chose the weights that were last saved
@@ -96,6 +97,16 @@ class Record:
             Scoring(next(self.clock), place, self.lines, guess, kind, repeated=repeated, **details)
         )
         return self.scores[-1]
+
+    def withdraw_extremes(self, since: int, place: Place) -> list[Ranking]:
+        """Take back the maxima and minima of the function at `place`, from position `since` on."""
+        extremes = [
+            each
+            for each in self.rankings[since:]
+            if each.kind in ("max", "min") and each.place.scope == place.scope
+        ]
+        self.rankings[since:] = [each for each in self.rankings[since:] if each not in extremes]
+        return extremes
 
     def rank(self, place: Place, kind: str, scores: Iterable[Scoring]) -> None:
         if scores := frozenset(score for score in scores if score.kind != "table"):

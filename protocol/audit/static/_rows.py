@@ -102,11 +102,15 @@ def meets(first: RowSet, second: RowSet, *, by_value: bool = False) -> bool:
     """Tell whether the two surely share rows.
 
     They do if one holds the other, or if a random split of the same rows runs across another
-    one, or across a cut `by_value`.
+    one, across the parts of a union, or across a cut `by_value`.
     """
     if covers(first, second) or covers(second, first):
         return True
     if any(meets(part, second, by_value=by_value) for part in first.parts):
+        return True
+    if all(each.cut == "random" for each in second.line[:-1]) and any(
+        covers(first, part) for part in second.source.parts
+    ):
         return True
     ours, theirs = _ways_apart(first, second)
     if not ours or not theirs or ours[-1].split == theirs[-1].split:

@@ -26,7 +26,10 @@ def load(record: Record, call: Call) -> Value | None:
     """Follow a reader. The same file gives the same rows, or those that were saved to it."""
     toy = call.name.startswith(("load_", "fetch_", "make_")) and ".datasets." in call.path
     if call.name in _OTHER_READERS and not any(each.role == "row" for each in call.args):
-        return unknown()
+        name = call.option(0, "file") if call.path == "open" else None
+        if not isinstance(name, str) or call.option(1, "mode", default="r") not in ("r", "rt"):
+            return unknown()
+        return record.files.setdefault(("open", name), unknown()).like()
     if not (toy or call.name.startswith(_TABLE_READERS)):
         return None
     path = call.args[0] if call.args else Value()
@@ -128,6 +131,8 @@ def join(record: Record, call: Call) -> Value:
     """Follow values that are put side by side, or else one after another."""
     pair = call.name == "append"
     given = sequence(call.inputs[:2]) if pair else call.argument(0, "objs", "tensors") or Value()
+    if pair and call.receiver and (more := given.items[-1]).exact and more.role == "list":
+        given = sequence([call.receiver, *more.items])
     note_collected(record, given)
     if given.role != "list" or not given.exact or not given.items:
         drawn = (each for each in given.items if each.rows and each.rows.copying)

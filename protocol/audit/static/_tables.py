@@ -3,8 +3,9 @@
 import builtins
 
 from protocol.audit._catalogue import GAPS, POOLING, STATISTICS, UNDERSTOOD, WINDOWS
-from protocol.audit.static._indexing import column_names, store
+from protocol.audit.static._indexing import column_names, store, subscript
 from protocol.audit.static._record import Call, Record
+from protocol.audit.static._rows import RowSet
 from protocol.audit.static._splitting import draw, join
 from protocol.audit.static._values import (
     SOME_COLUMNS,
@@ -87,7 +88,7 @@ def contained(record: Record, call: Call) -> Value:
         for name, value in columns:
             store(record, frame, constant(name), value)
         return frame
-    if given.rows is None and results.learned and given.role != "list":
+    if given.rows is None and (results.learned or given.role == "names") and given.role != "list":
         return results
     role = {"DataFrame": "frame", "Series": "column"}.get(call.name, "")
     table = as_data(given) if given.role != "dict" or not results.learned else results
@@ -107,6 +108,9 @@ def follow_data(record: Record, call: Call) -> Value | None:
     table = as_data(given) if rowed and any(each.rows for each in contents(given)) else given
     if call.name in ("any", "all") and table.role == "mask":
         return table.like(role="mask")
+    if call.name in ("where", "nonzero") and table.role == "mask" and len(call.inputs) == 1:
+        picked = subscript(record, Value(rows=table.rows), table, call.place)
+        return sequence([Value("positions", picked.rows)])
     if call.name in ("tolist", "to_list") and table.role == "column":
         return sequence([element(table)], exact=False)
     if call.name in ("any", "all") and table.rows is None:
@@ -127,6 +131,8 @@ def follow_data(record: Record, call: Call) -> Value | None:
         made = call.library in UNDERSTOOD and not (
             result.learned or result.scores or result.guesses or result.role
         )
+        if made and call.name in ("zeros", "empty", "full", "ones"):
+            return Value(rows=RowSet(), detail="blank")
         return unknown() if made else result
     result = _transformed(record, call, table)
     if call.name in _CHANGES and call.option(None, "inplace") is True:
@@ -212,6 +218,8 @@ def _dropped(call: Call, table: Value, result: Value) -> Value:
 
 def _summed_up(call: Call, table: Value) -> Value:
     """Follow a statistic. Along a row, or over a window, it learns nothing from other rows."""
+    if table.scores and not table.guesses:  # a table of results
+        return Value(scores=table.scores, fields=dict(table.fields))
     takes_axis = not call.name.startswith(("cor", "cov", "agg", "q")) and "tile" not in call.name
     position = 1 - bool(call.receiver) if takes_axis else None
     axis = call.option(position, "axis", "dim", default=0)

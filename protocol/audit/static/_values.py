@@ -41,8 +41,9 @@ Role = Literal[
 # the positions of a "counter" come one at a time, as a "single" name does. A "carried" number goes
 # from one pass of a loop to the next, and a "total" is one that the loop itself never reads.
 Detail = Literal[
-    "", "tuple", "indexer", "compare", "counter", "single", "carried", "total", "bunch", "network"
-]
+    "", "tuple", "indexer", "compare", "counter", "single", "carried", "total", "bunch", "network",
+    "blank",
+]  # fmt: skip
 
 
 @dataclass(eq=False)
@@ -224,7 +225,8 @@ class Value:
     @property
     def is_crossing(self) -> bool:
         """Tell folds of which each is among the training rows of the others."""
-        return self.role == "folds" and self.settings.get("splitter", self).name.endswith("KFold")
+        splitter = self.settings.get("splitter", self).short_name
+        return self.role == "folds" and (splitter.endswith("KFold") or splitter.startswith("Leave"))
 
     @property
     def library(self) -> str:

@@ -33,6 +33,17 @@ def test_what_follows_a_failure_is_read_or_run(make, keep_going, evidence):
     assert bool(report["scores"]) == keep_going
 
 
+@pytest.mark.parametrize("make", [cells, lambda *parts: written("".join(parts))])
+def test_a_score_does_not_clear_a_step_that_failed_before_it(make):
+    broken = "iris['p'] = iris.p.fillna(iris.p.mean(), downcast_as_of_old=True)\n"
+    report = run(make(START, broken, SCORE), keep_going=True)
+
+    assert faults(report, "source", "evidence") == [
+        ("preprocessing-leak", broken.strip(), "static")
+    ]
+    assert report["scores"]
+
+
 def test_every_failure_is_listed_and_a_main_guard_goes_on_too():
     body = "".join(f"    {line}\n" for line in (FAILS + "1 / 0\n" + SCORE).splitlines())
     report = run(written(f'{START}if __name__ == "__main__":\n{body}'), keep_going=True)

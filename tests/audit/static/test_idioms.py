@@ -43,6 +43,7 @@ TORCH = "net = torch.nn.Linear(3, 2)\nfor r, l in torch.utils.data.DataLoader(t)
 MODELS = "r = {}\nfor n, m in {'u': SVC(), 'v': SVC(C=2)}.items():\n p = m.fit(A, a).predict(B)"
 FOLDS = "for k, (i, j) in enumerate(KFold().split(X)):"
 STEP = "torch.nn.MSELoss()(net(X[i]), y[i]).backward()"
+VOC = "from collections import Counter\n"
 HITS = "print((net(X[j]) == y[j]).sum())"
 
 LEAKS = [
@@ -101,6 +102,13 @@ LEAKS = [
     f"{XY}\nX = StandardScaler().fit_transform(X) # <\n{SPLIT}\n{NET}\nnet.fit(A, a); keras.models.load_model('m').evaluate(B, b)",
     f"{XY}\nX = StandardScaler().fit_transform(X) # <\nt, e = train_test_split(X)\n{TORCH}\nnew = torch.nn.Linear(3, 2); new.load_state_dict(net.state_dict())\nprint((new(e) == y).sum())",
     f"{XY}\nX = StandardScaler().fit_transform(X) # <\nprint(xgb.cv({{}}, xgb.DMatrix(X, y)))",
+    f"{VOC}c = Counter(w for t in df.text for w in t.split())\nv = {{w: i for i, (w, _) in enumerate(c.most_common(99))}} # <\nX, y = np.array([[v.get(w, 0) for w in t.split()] for t in df.text]), df.y\n{SPLIT}\n{SCORE}",
+    f"{VOC}c = Counter()\nfor t in df.text:\n c.update(t.split())\nv = {{w: i for i, (w, _) in enumerate(c.most_common(99))}} # <\nX, y = np.zeros((len(df), 9)), df.y\nfor i, t in enumerate(df.text):\n X[i] = [v.get(w, 0) for w in t.split()]\n{SPLIT}\n{SCORE}",
+    f"{VOC}far = []\nfor c in df.columns:\n far.extend(df[df[c] > df[c].std()].index) # <\ndf = df.drop([k for k, n in Counter(far).items() if n > 2])\n{REST}",
+    f"q = df.p.quantile(.9) # <\ndf.drop(np.where(df.p > q)[0], inplace=True)\n{REST}",
+    f"{XY}\ns = SelectKBest().fit(X, y) # <\nt = pd.concat([pd.DataFrame(X.columns), pd.DataFrame(s.scores_)], axis=1); t.columns = ['f', 's']\nX = X[t.nlargest(5, 's')['f'].values]\n{SPLIT}\n{SCORE}",
+    f"{XY}\nX = StandardScaler().fit_transform(X) # <\n{SPLIT}\nw = np.zeros(3)\nfor _ in range(9):\n w -= A.T @ (A @ w - a)\nprint(100 - np.mean(np.abs((np.dot(B, w) > 0) - b)) * 100)",
+    f"u, v = df[df.y == 0], df[df.y == 1]\nv = pd.DataFrame(SimpleImputer().fit_transform(v)) # <\ndf = pd.concat([u, v])\n{REST}",
 ]  # fmt: skip
 
 OVERLAPS = [
@@ -125,6 +133,8 @@ OVERLAPS = [
     f"{CUT}\n{NET}\nnet.fit(X, y, validation_data=(B, b)) # <",
     f"{XY}\n{NET}\n{FOLDS}\n net.fit(X[i], y[i]) # <\n net.evaluate(X[j], y[j])",
     f"{XY}\nnet = torch.nn.Linear(3, 2)\n{FOLDS}\n {STEP} # <\n {HITS}",
+    f"{XY}\n{NET}\nfor i, j in LeaveOneOut().split(X):\n net.fit(X[i], y[i]) # <\n net.evaluate(X[j], y[j])",
+    f"df = df.append([df[df.y == 1]] * 3) # <\n{REST}",
 ]  # fmt: skip
 
 CHOICES = [
@@ -157,6 +167,9 @@ CHOICES = [
     f"{XY}\ns = []\nfor c in range(9):\n t = 0\n {FOLDS}\n  t += SVC(C=c).fit(X[i], y[i]).score(X[j], y[j]) # <\n s.append(t)\nprint(max(s))\n{SPLIT}\n{SCORE}",
     f"import catboost\n{CUT}\nm = catboost.CatBoostClassifier().fit(catboost.Pool(A, a), eval_set=(B, b), use_best_model=True) # <\nprint(m.score(B, b))",
     f"{CUT}\nt = elsewhere.Tuner(); t.search(A, a, validation_data=(B, b)) # <\nt.get_best_models()[0].evaluate(B, b)",
+    f"{CUT}\n{SWEEP} # <\ntop = max(s); plt.axhline(top); print(top)",
+    f"{CUT}\n{SWEEP} # <\nprint(min(s), max(s), np.argmax(s))",
+    f"{CUT}\ns = np.zeros((3, 9))\nfor k in range(9):\n s[0, k] = SVC(C=k).fit(A, a).score(B, b) # <\nprint(s.mean(axis=0).argmax())",
 ]  # fmt: skip
 
 HONEST = [
@@ -218,6 +231,13 @@ HONEST = [
     f"{XY}\n{NET}\n{FOLDS}\n if k == elsewhere.FOLD:\n  net.fit(X[i], y[i]); net.evaluate(X[j], y[j])",
     f"{XY}\nnet = torch.nn.Linear(3, 2)\n{FOLDS}\n elsewhere.reset(net); {STEP}; {HITS}",
     f"{XY}\nnets = [torch.nn.Linear(3, 2) for _ in range(5)]\n{FOLDS}\n net = nets[k]; {STEP}; {HITS}",
+    f"{CUT}\n{SWEEP}\nplt.text(0, max(s), 'x'); top = max(s); y = top * 1.1; fig, ax = plt.subplots(); ax.set_ylim(0, y); ax.axhline(top)",
+    f"{CUT}\n{SWEEP}\nc = ['g' if v == max(s) else 'b' for v in s]; plt.bar(range(8), s, color=c)",
+    f"df['d'] = pd.to_datetime(df.d); df['n'] = (df.d - df.d.min()).dt.days\n{REST}",
+    f"now = df.d.max(); df['n'] = df.d.apply(lambda d: (now - d).days)\n{REST}",
+    f"{VOC}for k, _ in Counter(df.y).most_common(2):\n df = df[df.y != k]\n{REST}",
+    f"{VOC}{CUT}\nc = Counter(w for t in A.text for w in t.split()); v = {{w: 1 for w, _ in c.most_common(99)}}\nA, B = ([[v[w] for w in t.split()] for t in part.text] for part in (A, B))\n{SCORE}",
+    "A, B = np.zeros((9, 3)), np.zeros((9, 3))\nfor i, row in enumerate(df.values):\n if i % 2:\n  A[i // 2] = row\n else:\n  B[i // 2] = row\nprint(SVC().fit(A, df.y).score(B, df.y))",
 ]  # fmt: skip
 
 

@@ -58,6 +58,10 @@ PROGRAMS = {
     "the best of a grid": (["g = np.zeros((2, 2))", "for k in (0, 1): g[k][k] = KNN(k + 1).fit(A, a).score(B, b)", "print(g.max())"], "test-set-selection"),
     "a choice by folds of the training rows": (["r = [(cross_val_score(KNN(k), A, a).mean(), KNN(k).fit(A, a).score(B, b)) for k in (1, 5)]", "print(max(r, key=lambda each: each[0]))"], None),
     "a maximum for a plot's axis": ([RIVALS, "from unittest.mock import Mock; s = [m.score(B, b == 1) for m in r.values()]", "Mock().set_ylim(0, max(s)); print(s)"], None),
+    "the best of folds by hand": (["s = [NB().fit(X[i], y[i]).score(X[j], y[j]) for i, j in KFold(shuffle=True, random_state=0).split(X)]", "print(np.mean(s), max(s))"], None),
+    "the best of resplits": (["parts = [train_test_split(X, y, random_state=k) for k in range(5)]", "print(max(NB().fit(A, a).score(B, b) for A, B, a, b in parts))"], "test-set-selection"),
+    "days since the first date": ([FRAME, "df['d'] = pd.to_datetime(df.t, unit='D'); df['p'] = (df.d - df.d.min()).dt.days", SCORE], None),
+    "a running total": ([FRAME, "t, c = 0, []", "for v in df.p: t += v; c.append(t)", "df['p'] = c", SCORE], None),
     "a mean that fills nothing": ([FRAME, "df['p'] = df.p.fillna(df.p.median())", SCORE], None),
     "an imputer that fills nothing": (["from sklearn.impute import *; print(cross_val_score(NB(), SimpleImputer().fit_transform(X), y).mean())"], None),
     "a label from two features": ([FRAME, "df['y'] = (df.p / df.q > 6).astype(int)", SCORE], "target-leak"),
@@ -98,6 +102,18 @@ def test_rows_that_went_through_something_unknown_are_never_called_clean(audit, 
 
     assert report["status"] in ("partly-traced", "incomplete")
     assert any(each["line"] == 10 for each in report["untraced"])
+
+
+@pytest.mark.parametrize(("rows", "rules"), [("df", {"preprocessing-leak"}), ("t", set())])
+def test_a_fill_that_pandas_loses_is_judged_as_it_is_written(audit, rows, rules):
+    split = "t, e = train_test_split(df, random_state=0)"
+    fill = f"{rows}['p'].fillna({rows}['p'].mean(), inplace=True)"
+    score = "from sklearn.tree import DecisionTreeClassifier as Tree; print(Tree().fit(t[['p']], t.y).score(e[['p']], e.y))"
+    steps = [fill, split] if rows == "df" else [split, fill]
+    report = audit("\n".join([FRAME, "df.loc[::9, 'p'] = np.nan", *steps, score]))
+
+    assert report["rules"] == rules
+    assert ["changes only a copy" in each["message"] for each in report["untraced"]] == [True]
 
 
 def test_a_label_is_said_to_be_made_from_its_features(audit):

@@ -5,11 +5,12 @@ A result as long as the data has the data's rows. Any other result has learned f
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 import numpy as np
 
-from protocol.audit._catalogue import GAPS, PICKS, POOLING, STATISTICS
+from protocol.audit._catalogue import EXTREMES, GAPS, PICKS, POOLING, STATISTICS
 from protocol.audit._events import Column, Lesson, Mark
 from protocol.audit._place import Place
 from protocol.audit.tracing.engine._call import Call
@@ -149,6 +150,8 @@ def reduced(tracer: Tracer, call: Call, found: Sequence[Operand], result: Any) -
     """Return the lineage of a result that sums up rows."""
     parts = [lineage for _, lineage in found]
     tables = [part for part in parts if part.is_table and part.rows]
+    if call.name in EXTREMES and isinstance(result, date | np.datetime64):
+        return None  # only where the days are counted from
     if call.name in STRUCTURAL and not (call.name.startswith("arg") and tables):
         return None if call.name in ("set", "unique", "keys") else summary(parts)
     columnwise = call.name in REDUCTIONS and not call.name.startswith(("cor", "cov"))

@@ -39,6 +39,7 @@ _RELABELLINGS = {"rename", "set_axis", "add_prefix", "add_suffix", "rename_axis"
 _LAYOUTS = {"reset_index", "set_index", "select_dtypes", "pop", "get", "convert_dtypes"}
 _NEIGHBOURS = {"diff", "pct_change", "cumsum", "cummax", "cummin", "cumprod"}
 _MOST_LABELS = 50
+_ON_A_COPY = "This goes into a column with inplace=True, which since pandas 3 changes only a copy."
 CALLING = {"apply", "map", "applymap", "transform", "agg", "aggregate", "filter"}
 
 
@@ -129,6 +130,9 @@ def follow_method(tracer: Tracer, call: Call) -> None:
         if name == "replace" and (replaced := tracer.known(result)):
             learned = recalled(tracer, call.site, call.argument(1, "value"), lineage)
             tracer.tag(result, replaced.taught(learned))
+    if call.kwargs.get("inplace") and call.site.chained and lineage and not is_frame(result):
+        for lesson in (tracer.known(result) or lineage).lessons - lineage.lessons:
+            tracer.untraced(lesson.place, _ON_A_COPY)
 
 
 def columns_by_name(lineage: Lineage, result: Any) -> tuple[Column, ...]:

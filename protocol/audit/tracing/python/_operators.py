@@ -69,7 +69,8 @@ def _follow_scalars(tracer: Tracer, call: Call) -> None:
     parts = [side for side in sides if side]
     if not parts:
         return
-    lineage = without_tables(parts)
+    # A running total belongs to the row that was added last.
+    lineage = without_tables(parts[::-1] if call.name in ("add", "iadd") else parts)
     if call.name in ("eq", "ne") and lineage.rows:  # a guess that was voted on has no row
         parts = [
             part if part.rows else replace(part, rows=lineage.rows, axis=None) for part in parts
