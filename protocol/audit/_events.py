@@ -263,6 +263,14 @@ class Unseeded:
 
 
 @dataclass(frozen=True)
+class Filling:
+    """What was learned at `place` was to fill gaps, and `found` some or none."""
+
+    place: Place
+    found: bool
+
+
+@dataclass(frozen=True)
 class Untraced:
     """Something that the tracer could not follow."""
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from protocol.audit._events import Score, Untraced
+from protocol.audit._events import Filling, Score, Untraced
 from protocol.audit._place import Place
 from protocol.audit.rules import _preprocessing
 from protocol.audit.rules._trace import Trace
@@ -20,13 +20,18 @@ def cover(trace: Trace, reading: Reading, failures: list[Place]) -> list[Suspici
     if not trace.finished:
         trace.provisional = _provisional(reading.evidence, reached, trace)
     lost = {each.place for each in trace.all(Untraced)}
-    return [
-        each
-        for each in reading.suspicions
-        if (each.finding.place in lost and each.rule is _preprocessing.RULE)
-        or any(_is_cut_off(each.finding.place, failure) for failure in failures)
-        or not _is_settled(each, reached, trace)
-    ]
+    fills = set(trace.all(Filling))
+    idle = {each.place for each in fills if Filling(each.place, found=True) not in fills}
+
+    def stands(suspicion: Suspicion) -> bool:
+        place = suspicion.finding.place
+        if any(_is_cut_off(place, failure) for failure in failures):
+            return True
+        if suspicion.rule is _preprocessing.RULE and (place in lost or place in idle):
+            return place not in idle
+        return not _is_settled(suspicion, reached, trace)
+
+    return list(filter(stands, reading.suspicions))
 
 
 def _is_cut_off(place: Place, failure: Place) -> bool:

@@ -166,7 +166,8 @@ def _watch(record: Record, call: Call, model: Value, tables: list[Value]) -> Non
     callbacks = contents(options.get("callbacks", Value()))
     watching = {each.short_name: each for each in callbacks if _watches_validation(each)}
     rounds = options.get("early_stopping_rounds", constant(None)).constant
-    best = options.get("use_best_model", Value()).constant is True or call.name == "search"
+    best = options.get("use_best_model", constant(model.library == "catboost")).constant is True
+    best = best or call.name == "search"
     if best or rounds is not None or watching.keys() & {"EarlyStopping", "early_stopping"}:
         record.rank(call.place, "stopping", [score])
     saving = watching.get("ModelCheckpoint", Value()).settings.get("save_best_only", Value())

@@ -315,6 +315,8 @@ def _builtins(call: Call) -> Route | None:
         return Route(_lists.follow_list_operator, _lists.prepare_growth)
     if type(receiver) is list and name == "pop":
         return Route(_lists.follow_pop, _lists.prepare_growth)
+    if type(receiver) is set and name == "add" and call.site.guarded:
+        return Route(_lists.follow_set_member)
     if call.function is Counter or (isinstance(receiver, Counter) and name == "update"):
         return Route(_lists.follow_counter)
     if name in ("zip", "enumerate") and call.args:

@@ -44,6 +44,17 @@ def test_a_score_does_not_clear_a_step_that_failed_before_it(make):
     assert report["scores"]
 
 
+@pytest.mark.parametrize(("gaps", "count"), [("", 0), ("iris.loc[0, 'p'] = None\n", 1)])
+@pytest.mark.parametrize(
+    "fill", ["iris.p.fillna(iris.p.mean())", "SimpleImputer().fit_transform(iris[['p']])"]
+)
+def test_a_fill_that_found_no_gap_is_not_blamed_after_a_failure(fill, gaps, count):
+    step = f"from sklearn.impute import SimpleImputer\n{gaps}iris['p'] = {fill}\n"
+    report = run(written(START + step + FAILS + SCORE))
+
+    assert faults(report, "evidence") == [("preprocessing-leak", "static")] * count
+
+
 def test_every_failure_is_listed_and_a_main_guard_goes_on_too():
     body = "".join(f"    {line}\n" for line in (FAILS + "1 / 0\n" + SCORE).splitlines())
     report = run(written(f'{START}if __name__ == "__main__":\n{body}'), keep_going=True)

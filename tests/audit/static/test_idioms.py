@@ -165,7 +165,7 @@ CHOICES = [
     f"{CUT}\n{MODELS}\n c = metrics.confusion_matrix(b, p) # <\n r[n] = (c[0, 0] + c[1, 1]) / c.sum()\nprint(max(r, key=r.get))",
     f"{CUT}\n{MODELS}\n f, t, _ = metrics.roc_curve(b, p) # <\n r[n] = metrics.auc(f, t)\nprint(max(r, key=r.get))",
     f"{XY}\ns = []\nfor c in range(9):\n t = 0\n {FOLDS}\n  t += SVC(C=c).fit(X[i], y[i]).score(X[j], y[j]) # <\n s.append(t)\nprint(max(s))\n{SPLIT}\n{SCORE}",
-    f"import catboost\n{CUT}\nm = catboost.CatBoostClassifier().fit(catboost.Pool(A, a), eval_set=(B, b), use_best_model=True) # <\nprint(m.score(B, b))",
+    f"import catboost\n{CUT}\nm = catboost.CatBoostClassifier().fit(catboost.Pool(A, a), eval_set=(B, b)) # <\nprint(m.score(B, b))",
     f"{CUT}\nt = elsewhere.Tuner(); t.search(A, a, validation_data=(B, b)) # <\nt.get_best_models()[0].evaluate(B, b)",
     f"{CUT}\n{SWEEP} # <\ntop = max(s); plt.axhline(top); print(top)",
     f"{CUT}\n{SWEEP} # <\nprint(min(s), max(s), np.argmax(s))",
@@ -238,6 +238,7 @@ HONEST = [
     f"{VOC}for k, _ in Counter(df.y).most_common(2):\n df = df[df.y != k]\n{REST}",
     f"{VOC}{CUT}\nc = Counter(w for t in A.text for w in t.split()); v = {{w: 1 for w, _ in c.most_common(99)}}\nA, B = ([[v[w] for w in t.split()] for t in part.text] for part in (A, B))\n{SCORE}",
     "A, B = np.zeros((9, 3)), np.zeros((9, 3))\nfor i, row in enumerate(df.values):\n if i % 2:\n  A[i // 2] = row\n else:\n  B[i // 2] = row\nprint(SVC().fit(A, df.y).score(B, df.y))",
+    f"import catboost\n{CUT}\nm = catboost.CatBoostClassifier(use_best_model=False).fit(A, a, eval_set=(B, b)); print(m.score(B, b))",
 ]  # fmt: skip
 
 

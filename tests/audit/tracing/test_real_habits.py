@@ -62,6 +62,8 @@ PROGRAMS = {
     "the best of resplits": (["parts = [train_test_split(X, y, random_state=k) for k in range(5)]", "print(max(NB().fit(A, a).score(B, b) for A, B, a, b in parts))"], "test-set-selection"),
     "days since the first date": ([FRAME, "df['d'] = pd.to_datetime(df.t, unit='D'); df['p'] = (df.d - df.d.min()).dt.days", SCORE], None),
     "a running total": ([FRAME, "t, c = 0, []", "for v in df.p: t += v; c.append(t)", "df['p'] = c", SCORE], None),
+    "a set of correlated columns": ([FRAME, "c, bad = df.corr(), set()", "for name in 'qrs':", " if abs(c.loc[name, 'p']) > 0.3: bad.add(name)", "print(cross_val_score(NB(), df.drop(columns=bad).drop(columns='y'), df.y).mean())"], "preprocessing-leak"),
+    "CatBoost keeps its best round": (["import catboost", "print(catboost.CatBoostClassifier(5, verbose=0, thread_count=1).fit(A, a, eval_set=(B, b)).score(B, b))"], "test-set-selection"),
     "a mean that fills nothing": ([FRAME, "df['p'] = df.p.fillna(df.p.median())", SCORE], None),
     "an imputer that fills nothing": (["from sklearn.impute import *; print(cross_val_score(NB(), SimpleImputer().fit_transform(X), y).mean())"], None),
     "a label from two features": ([FRAME, "df['y'] = (df.p / df.q > 6).astype(int)", SCORE], "target-leak"),

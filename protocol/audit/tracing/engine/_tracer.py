@@ -3,6 +3,7 @@
 import itertools
 import sys
 from collections import Counter, deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from protocol.audit._events import (
     Alias,
     Column,
+    Filling,
     Ids,
     Lesson,
     LessonKind,
@@ -79,7 +81,7 @@ class Tracer:
         self._clock = itertools.count(1)
         self._serials: Counter[Place] = Counter()
         self._memories: dict[type, Any] = {}
-        self._said: set[Untraced] = set()
+        self._said: set[Untraced | Filling] = set()
 
     def memory(self, kind: type[Any]) -> Any:
         """Return the one instance of `kind`, in which a handler keeps what only it needs."""
@@ -100,7 +102,14 @@ class Tracer:
         self._log.write(event, flush=not isinstance(event, Source | Alias))
 
     def untraced(self, place: Place, message: str) -> None:
-        if (event := Untraced(place, message)) not in self._said:
+        self._emit_once(Untraced(place, message))
+
+    def filling(self, lessons: Iterable[Lesson], *, found: bool) -> None:
+        for lesson in lessons:
+            self._emit_once(Filling(lesson.place, found))
+
+    def _emit_once(self, event: Untraced | Filling) -> None:
+        if event not in self._said:
             self._said.add(event)
             self.emit(event)
 

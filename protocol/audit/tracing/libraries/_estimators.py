@@ -191,7 +191,9 @@ def follow_transform(tracer: Tracer, call: Call) -> None:
             )
             marker = getattr(estimator, "missing_values", None)
             if imputes and marker != marker:
-                tracer.tag(each, filled(transformed, gaps_in(given), lessons))
+                gaps = gaps_in(given)
+                tracer.filling(lessons, found=bool(gaps.any()))
+                tracer.tag(each, filled(transformed, gaps, lessons))
             else:
                 tracer.tag(each, transformed.taught(lessons))
 

@@ -203,11 +203,12 @@ def _follow_filling(tracer: Tracer, call: Call, lineage: Lineage) -> None:
         follow_function(tracer, call)
         new = list((tracer.known(call.result) or lineage).columns)
         fillers = [filler] * len(new)
-    columns = tuple(
-        taught(filled, recalled(tracer, call.site, value, lineage)) if gap else old
-        for old, filled, value, gap in zip(lineage.columns, new, fillers, call.before, strict=False)
-    )
-    tracer.tag(call.result, replace(lineage, columns=columns))
+    columns = []
+    for old, filled, value, gap in zip(lineage.columns, new, fillers, call.before, strict=False):
+        column = taught(filled, recalled(tracer, call.site, value, lineage))
+        tracer.filling(column.lessons - old.lessons, found=bool(gap))
+        columns.append(column if gap else old)
+    tracer.tag(call.result, replace(lineage, columns=tuple(columns)))
 
 
 def _follow_applied(tracer: Tracer, call: Call, lineage: Lineage) -> None:

@@ -91,7 +91,7 @@ def _stopped(call: Call, model: Any) -> bool:
     callbacks = [*(call.kwargs.get("callbacks") or ()), *(getattr(model, "callbacks", None) or ())]
     return bool(
         call.kwargs.get("early_stopping_rounds")
-        or call.kwargs.get("use_best_model")
+        or (call.library == "catboost" and model.get_all_params().get("use_best_model"))
         or any(
             "EarlyStopping" in type(each).__name__ and _watches_validation(each)
             for each in callbacks

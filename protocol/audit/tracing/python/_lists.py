@@ -311,6 +311,12 @@ def follow_pop(tracer: Tracer, call: Call) -> None:
         tracer.tag(call.receiver, replace(before, rows=rest))
 
 
+def follow_set_member(tracer: Tracer, call: Call) -> None:
+    """A set has learned from the condition that let its member in, such as a high correlation."""
+    if lessons := tracer.memory(Conditions).pop(call.site.loop, None):
+        tracer.tag(call.receiver, summary([tracer.known(call.receiver) or Lineage()], lessons))
+
+
 def follow_counter(tracer: Tracer, call: Call) -> None:
     """A `Counter` of words has learned from the rows that they came from."""
     counter = call.result if isinstance(call.result, Counter) else call.receiver
