@@ -211,6 +211,34 @@ def test_a_dataset_may_be_called_like_a_summary():
     assert compare(file(text)).comparisons.wins[0] == 5
 
 
+@pytest.mark.parametrize(
+    ("name", "place"), [("wins", "d5"), ("time", "d3"), ("Rank", "d4"), ("mean", "d2")]
+)
+def test_a_dataset_that_is_only_named_like_a_summary_counts(name, place):
+    wide = pd.read_csv(file(table(*PLAIN, "Avg.,.844,.814\n").replace(place, name)))
+    for form in (wide, wide.melt("dataset", var_name="model", value_name="score")):
+        results = compare(form)
+        assert results.comparisons.p.tolist() == [pytest.approx(BY_DATASET)]
+        assert f'"{name}" as a dataset' in said(results, "columns-read")
+
+
+@pytest.mark.parametrize(
+    "tail",
+    ["wins,5,0", "rank,1.2,1.8", "std,.027,.018", "best,.88,.83", "total,.85,.82", "time,.6,.9"],
+)
+def test_a_summary_in_lower_case_is_known_by_its_values_or_its_place(tail):
+    assert compare(file(table(*PLAIN, tail))).comparisons.p[0] == pytest.approx(BY_DATASET)
+
+
+@pytest.mark.parametrize("name", ["low_rank", "svm_std", "with_memory", "std", "average", "error"])
+def test_a_model_whose_scores_are_like_the_others_counts(name):
+    own = (A + B) / 2 + [0.003, -0.002, 0.004, 0.001, -0.003]
+    wide = pd.DataFrame({"fold": range(5), "svm": A + 1e-4, "b": B, name: own})
+    for form in (wide, wide.melt("fold", var_name="model", value_name="score")):
+        scores = compare(form).scores.set_index("model").estimate
+        assert scores[name] == pytest.approx(own.mean())
+
+
 UNSETTLED = {
     "--column fold=index": ("a,b\n" + table("", "{a},{b}")[1:], BY_FOLD),
     "--column fold=column_1": (table(",a,b", "{k},{a},{b}"), BY_FOLD),

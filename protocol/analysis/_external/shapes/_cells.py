@@ -1,12 +1,11 @@
-"""Read the cells of a table of scores, and find the rows that only sum up the others."""
+"""Read the cells of a table of scores."""
 
 import re
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from protocol.analysis._external._columns import as_names
-from protocol.analysis._external.shapes import _names as names
 from protocol.analysis._external.shapes._table import ResultTable, holds_lists
 
 _NUMBER = r"[-+]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
@@ -49,57 +48,19 @@ def _read_cell(cell: str) -> tuple[float, bool, bool]:
     return score, bool(found["spread"] or small_print), bool(np.isinf(score))
 
 
-def drop_summaries(table: ResultTable, keys: list[str]) -> None:
-    """Leave out the lines that one of `keys` names as a mean, a rank, a count of wins and so on."""
-    frame, found = table.frame, pd.Series(False, table.frame.index)
-    labels = {key: pd.Series(as_names(frame[key]), frame.index, dtype=object) for key in keys}
-    for key, label in labels.items():
-        distinct = label.dropna().unique()
-        summaries = set(filter(names.is_tally if key == "model" else names.is_summary, distinct))
-        worded = {each for each in distinct if not re.search(r"\d", each)}
-        if key in ("fold", "seed", "repeat") and 2 * len(worded) < len(distinct):
-            summaries |= worded
-        if len(summaries) < len(distinct):
-            found |= label.isin(summaries)
-    listing = next((key for key, label in labels.items() if label.dropna().is_unique), None)
-    if listing and len(frame) > 2:
-        closing = _closing(frame[table.free], found.to_numpy(), labels[listing])
-        if listing == "model":  # a paper's own model may follow the mean of the others
-            closing = closing & (closing.cumsum() == 1)
-        found |= closing
-    if found.any():
-        shown = pd.concat(labels, axis=1)[found].fillna("").agg(" ".join, axis=1).str.strip()
-        table.leave_out_summaries(found, shown.unique())
+def scores_of(table: ResultTable, columns: list[str]) -> pd.DataFrame:
+    scores = {name: read_scores(table.frame[name])["score"] for name in columns}
+    return pd.DataFrame(scores, table.frame.index)
 
 
-def _closing(cells: pd.DataFrame, found: np.ndarray, label: pd.Series) -> np.ndarray:
-    """Return the rows from a summary near the end onwards, whatever the later ones are called."""
-    columns = [read_scores(column)["score"] for _, column in cells.items() if is_numeric(column)]
-    scores, rows = np.array(columns).reshape(len(columns), len(cells)).T, len(cells)
-    for start in range(max(rows - 5, 2), rows):
-        name = label.iloc[start]
-        named_like_others = isinstance(name, str) and name[-1:].isdigit()
-        above = scores[:start][~found[:start]]
-        is_mean = not named_like_others and _is_mean(scores[start], above, name)
-        # "SE" and "Var" may be datasets, unless their values are far below all others.
-        is_spread = names.is_spread(str(name)) and (2 * scores[start] < above).all()
-        if found[start] or is_mean or is_spread:
-            # After the subtotal of a first block come several datasets, and another subtotal.
-            if rows - start > start or (found[-1] and (~found[start + 1 :]).sum() > 2):
-                continue
-            return np.arange(rows) >= start
-    return found
+def last_digit(values: ArrayLike) -> float:
+    """Return the step to which some numbers were rounded."""
+    given = np.nan_to_num(np.asarray(values, float))
+    return 10.0 ** -next((d for d in range(9) if np.allclose(given.round(d), given, 0, 1e-12)), 9)
 
 
-def _is_mean(row: np.ndarray, above: np.ndarray, name: str | None) -> bool:
-    """Tell whether a row is the mean of those above, more exactly than chance would have it."""
-    known = np.isfinite(row) & np.isfinite(above).all(axis=0)
-    row, above = row[known], above[:, known]
-    if not row.size or len(above) < 2:
-        return False
-    decimals = next((d for d in range(9) if np.allclose(row.round(d), row, 0, 1e-12)), 9)
-    step = 10.0**-decimals
-    if (np.abs(above.mean(axis=0) - row) > 0.51 * step).any():
-        return False
-    chance = np.prod(step / np.maximum(np.ptp(above, axis=0), step))
-    return pd.isna(name) or names.is_summary(name) or bool(chance < 1e-3)
+def agree(written: ArrayLike, computed: ArrayLike, step: float = 0) -> bool:
+    """Tell whether some numbers are others, up to their rounding or the `step` of their sources."""
+    given, meant = np.asarray(written, float), np.asarray(computed, float)
+    misses = np.abs(given - meant)[np.isfinite(given - meant)]
+    return bool(misses.size and misses.max() <= 1.01 * max(last_digit(given), step, 1e-6))

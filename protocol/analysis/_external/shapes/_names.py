@@ -93,11 +93,14 @@ _COST = _each(
 )
 _LOSSES = _COST | _SPREAD | _each("loss rmse mse mae regret fpr fnr ece")
 _ALSO_NAMES = _each("dev se sem ci var")  # of datasets, unless a word such as "std" is beside
-_STATISTICS = _SPREAD - _ALSO_NAMES | _each(
-    "avg ave av average averages mean means median total totals sum overall min max minimum "
-    "maximum best worst count win wins won ties losses rank ranks ranking ranked pvalue wilcoxon "
-    "friedman mpce summary wtl wdl pval diff difference improvement δ σ μ "
+_AVERAGES = _each(
+    "avg ave av average averages mean means median total totals overall summary μ "
     "mittelwert durchschnitt moyenne media média promedio среднее 平均"
+)
+_STATISTICS = _SPREAD - _ALSO_NAMES | _AVERAGES
+_STATISTICS |= _each(
+    "sum min max minimum maximum best worst count win wins won ties losses rank ranks ranking "
+    "ranked pvalue wilcoxon friedman mpce wtl wdl pval diff difference improvement δ σ"
 )
 _FILLERS = _ALSO_NAMES | _each(
     "of no num number n the per all and vs times arithmetic geometric tie loss draw"
@@ -128,7 +131,7 @@ _MODELS = re.compile(
     r"\b(sv[mc]|knn|\dnn|k nn|rf|lr|dt|nb|gnb|mlp|ann|lda|qda|gbm|gbdt|xgb|lgbm|cart|j48|c4 5)\b|"
     r"forest|boost|bayes|logistic|regression|neighbo|tree|perceptron|lightgbm|bagging|classifier|"
     r"\b(fcn|gru|vit|t5|gcn|gat|ours|proposed|baseline|ridge|model|method|alg|clf)\d*\b|cnn|rnn|"
-    r"\b(majority|dummy|random|chance|constant|ensemble)\b|"
+    r"\b(majority|dummy|random|chance|guess|coin|zero ?r|constant|ensemble)\b|"
     r"lstm|bert|gpt|llama|vgg|rocket|former|inception|(res|dense|mobile|efficient|alex|le|tab) ?net"
 )
 _DATASETS = re.compile(
@@ -238,6 +241,11 @@ def is_no_score(ending: str) -> bool:
     return not known.isdisjoint(found) and _is_generic(list({*found} - known - {"low", "high"}))
 
 
+def is_near_a_score(name: str) -> bool:
+    """Tell whether a heading is that of a training score or a bound, which resemble test scores."""
+    return not (_OTHER_ROWS | _each("ci lower upper")).isdisjoint(words(name))
+
+
 def is_of_other_rows(name: str, headings: list[str]) -> bool:
     """Tell whether a heading, such as "svm_val", has a twin for the test rows."""
     found = words(name)
@@ -269,6 +277,15 @@ def is_summary(name: object) -> bool:
     rest = [word for word in found if word not in _SUMMARIES]
     known = _BESIDE_SUMMARIES | _METRICS.keys()
     return len(rest) < len(found) and all(w in known or w.isdigit() for w in rest)
+
+
+def is_average(word: str) -> bool:
+    return word.lower() in _AVERAGES | _each("all geomean gmean iqm")
+
+
+def is_checkable(word: str) -> bool:
+    """Tell whether the values of a row would show that it is the summary of this name."""
+    return word in _each("wins won ties losses count rank ranks best worst min max sum diff")
 
 
 def is_tally(name: object) -> bool:

@@ -121,7 +121,7 @@ def check_range(lines: pd.DataFrame, metric: str) -> None:
         ):
             raise InputError(
                 f'The scores of "{small.idxmax()}" are at most {high:g}, and the others seem to be '
-                "in percent. Give all on one scale; if it holds no scores, give "
+                "in percent. Give all as fractions; if it holds no scores, give "
                 f"{drop_option([str(small.idxmax())])}."
             )
     best = scores.groupby(lines["dataset"]).transform("max")
@@ -129,7 +129,7 @@ def check_range(lines: pd.DataFrame, metric: str) -> None:
     if len(bad) and METRICS[metric].greater_is_better:
         raise InputError(
             f'The column "{bad["column"].iloc[0]}" has {bad["score"].iloc[0]:g} among scores in '
-            "percent, which seems to be a fraction. Give all on one scale."
+            "percent, which seems to be a fraction. Mend it; if it is right, give all as fractions."
         )
     if "assumed" in lines and scores.max() <= max(lines["model"].nunique(), 10):
         raise InputError(

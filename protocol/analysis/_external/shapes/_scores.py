@@ -4,9 +4,10 @@ import pandas as pd
 
 from protocol.analysis._external._columns import as_names, require_filled
 from protocol.analysis._external.shapes import _names as names
-from protocol.analysis._external.shapes._cells import drop_summaries, is_numeric, read_scores
+from protocol.analysis._external.shapes._cells import is_numeric, read_scores
 from protocol.analysis._external.shapes._names import ERROR, SCORE, metric_named
 from protocol.analysis._external.shapes._searches import unfold_search
+from protocol.analysis._external.shapes._summaries import drop_summaries
 from protocol.analysis._external.shapes._table import (
     LINE_NUMBER,
     PLACES,

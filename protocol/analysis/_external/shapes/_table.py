@@ -109,6 +109,7 @@ class ResultTable:
         """Drop the flagged lines, and say so."""
         self.frame = self.frame[~lines]
         message = f"These rows sum up the others, and were left out: {some(labels)}."
+        message += " To keep one, rename it."
         self.notes.append(Note("summary-rows", message))
 
     def error(self, problem: str) -> InputError:

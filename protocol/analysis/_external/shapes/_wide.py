@@ -6,7 +6,13 @@ import pandas as pd
 
 from protocol.analysis._external._columns import as_names
 from protocol.analysis._external.shapes import _names as names
-from protocol.analysis._external.shapes._cells import is_numeric, read_scores
+from protocol.analysis._external.shapes._cells import (
+    agree,
+    is_numeric,
+    last_digit,
+    read_scores,
+    scores_of,
+)
 from protocol.analysis._external.shapes._names import ERROR
 from protocol.analysis._external.shapes._table import (
     Headings,
@@ -28,19 +34,14 @@ def model_columns(table: ResultTable) -> list[str]:
     if not metrics or any(names.split_heading(name)[1] for name in found):
         return found
     # Beside a metric they are metrics with unknown names, unless it is their mean, as "Avg. acc".
-    scores = _scores(table, found)
+    scores = scores_of(table, found)
+    if metrics == ["error"] and any(map(names.names_a_model, found)):  # it may be one more model
+        return found if _follows(scores_of(table, metrics)["error"], scores) else []
     means = len(found) > 1 and all(
-        _agree(read_scores(table.frame[name])["score"], scores.mean(axis=1)) for name in metrics
+        agree(scores_of(table, [name])[name], scores.mean(axis=1), last_digit(scores))
+        for name in metrics
     )
     return found if means and all(map(names.is_summary, metrics)) else []
-
-
-def _scores(table: ResultTable, columns: list[str]) -> pd.DataFrame:
-    return pd.DataFrame({name: read_scores(table.frame[name])["score"] for name in columns})
-
-
-def _agree(written: pd.Series, computed: pd.Series) -> bool:
-    return bool((written - computed).abs().max() <= 0.007 * computed.abs().median())
 
 
 def _about_others(columns: list[str]) -> dict[str, str]:
@@ -60,7 +61,7 @@ def _about_others(columns: list[str]) -> dict[str, str]:
 
 def _beside_scores(table: ResultTable, filled: list[str]) -> list[str]:
     """Return the columns of times, and those whose name and values show a size or a statistic."""
-    about, scores = _about_others(filled), _scores(table, filled)
+    about, scores = _about_others(filled), scores_of(table, filled)
     of_metrics = any(names.split_heading(name)[1] for name in filled if not names.is_loss(name))
     spreads = _interleaved_spreads(scores)
     found = [
@@ -75,17 +76,26 @@ def _beside_scores(table: ResultTable, filled: list[str]) -> list[str]:
     ]
     if not (models := [name for name in model_columns(table) if name not in found]):
         return found
+    found = [
+        n for n in found if names.is_near_a_score(n) or not _follows(scores[n], scores[models])
+    ]
     usual = scores[models].abs().median().median()
     statistics = scores[models].dropna(how="all").agg(["mean", "median", "min", "max"], axis=1)
-    fractions = (scores[models] % 1 > 0).any(axis=None)
+    fractions, step = (scores[models] % 1 > 0).any(axis=None), last_digit(scores[models])
     for name, own in scores.drop(columns=found).items():
         size, counts = own.abs().median(), fractions and (own.dropna() % 1 == 0).all()
         if names.may_be_no_model(name):
-            derived = len(models) > 1 and any(_agree(own, each) for _, each in statistics.items())
+            derived = len(models) > 1 and any(agree(own, it, step) for _, it in statistics.items())
             found += [name] * bool(derived or counts or not usual / 2 < size < 2 * usual)
         elif size < usual / 5 and (counts and own.nunique() > 2 or _is_gap(own, scores[models])):
             found.append(name)
     return found
+
+
+def _follows(own: pd.Series, models: pd.DataFrame) -> bool:
+    """Tell whether a column stays near the models on every line, as no time or spread does."""
+    near = own.between(0.85 * models.min(axis=1), 1.15 * models.max(axis=1))
+    return bool(own.nunique() > 2 and near[own.notna()].all() and (own % 0.5 > 0).any())
 
 
 def _counts_lines(own: pd.Series) -> bool:
@@ -96,7 +106,8 @@ def _is_gap(own: pd.Series, scores: pd.DataFrame) -> bool:
     """Tell whether a column is the difference of two others."""
     others = scores.drop(columns=own.name, errors="ignore")
     misses = (others.sub(each + own, axis=0).abs().max().min() for _, each in others.items())
-    return own.nunique() > 2 and any(miss <= own.abs().max() / 5 for miss in misses)
+    slack = min(own.abs().max() / 5, 1.51 * max(last_digit(own), last_digit(others)))
+    return own.nunique() > 2 and any(miss <= slack for miss in misses)
 
 
 def _interleaved_spreads(scores: pd.DataFrame) -> list[str]:
