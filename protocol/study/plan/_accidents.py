@@ -4,14 +4,17 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from warnings import catch_warnings
 
 import numpy as np
 import pandas as pd
 
+from protocol.core._asking import ask_labels
 from protocol.core._metrics import Flags
 from protocol.core._predictions import Predictions
-from protocol.core._rows import Container, Index, is_polars, is_sparse, row_count, take
+from protocol.core._rows import Container, Index, copied, is_polars, is_sparse, row_count, take
 from protocol.errors import SealedError
+from protocol.search import cloned, seed_filled
 from protocol.study._guard import Guard, category_levels, column_names, same_labels
 from protocol.study.plan._outer_splits import Data, probe_rows
 from protocol.study.wrapping._transforms import Recipe, Transform
@@ -63,6 +66,18 @@ class HandedOut:
             "as they were sealed, then fit on wider.X_dev and call wider.unseal. Or put the edit "
             "into a Pipeline. Nothing was opened."
         )
+
+    def answers(self, model: object, data: Data, refit: bool = False) -> Container:
+        """Return an estimator's labels for the development rows, or those of a copy fitted there.
+
+        That costs a whole fit, so it is only asked for before a refusal.
+        """
+        X = self.transform(data.formed(data.sealed.dev_features()))
+        with catch_warnings(action="ignore"):
+            if refit:
+                copy = seed_filled(cloned(getattr(model, "best_estimator_", model)), 0)
+                model = copy.fit(copied(X), data.sealed.dev.y)
+            return ask_labels(model, copied(X), data.classes).labels[0]
 
     @cached_property
     def _traced(self) -> tuple[Index, Flags]:

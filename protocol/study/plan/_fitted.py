@@ -131,7 +131,7 @@ class Fitted(Entrant):
         if any(hasattr(each, "predict") for each in self.replicates):
             self.handed.refuse_edits(self.name, partial(self._answer, data), data)
         for each in self.replicates:
-            refuse_test_fits(self.name, each, self.handed.guard, data)
+            refuse_test_fits(self.name, each, self.handed, data)
         if isinstance(found := self._acts(data), str):
             refuse_other_coding(self.name, self.replicates[0], self.handed, data)
             further = (self._digest(data, rows) for rows in data.further_probes)

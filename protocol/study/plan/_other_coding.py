@@ -89,6 +89,9 @@ def refuse_other_coding(name: str, model: Any, handed: HandedOut, data: Data) ->
         # there, nor easily beaten here.
         is_at_home = there[1] >= quiz.of_new_fit(model, other()) - _LEAST_GAIN / 3
         if is_at_home and quiz.of_new_fit(model, rows) >= enough[1]:
+            with suppress(Exception):  # An erratic fit with a seed shows that it was made here.
+                if (handed.answers(model, data) == handed.answers(model, data, refit=True)).all():
+                    return
             raise SealedError(
                 f"{start}, and on {there[0]:.0%} of them {how}, so it was fitted on other values "
                 "than the test rows will have. Put the preprocessing into a Pipeline, or make it "

@@ -86,7 +86,8 @@ class Data:
             missing = np.asarray(pd.isna(as_table(X)))
             unseen = missing.any(axis=0) & ~missing[probe_rows(len(missing))].any(axis=0)
             rows = np.unique(missing[:, unseen].argmax(axis=0))[:_PROBE_ROWS]
-            found += [take(X, rows)] if len(rows) else []
+            # With company, since a network's `squeeze` spoils its answer for a single row.
+            found += [take(X, np.union1d(rows, [0, 1]))] if len(rows) else []
         return found
 
     @cached_property

@@ -14,9 +14,11 @@ from sklearn.frozen import FrozenEstimator
 
 from protocol.errors import SealedError
 from protocol.study._guard import Guard
+from protocol.study.plan._accidents import HandedOut
 from protocol.study.plan._outer_splits import Data
 
 _ON_DEV = "Fit it on split.X_dev and split.y_dev alone."
+_PRETRAINED = "If it was fitted on other data of that very size, give FrozenEstimator(model)."
 _KEPT_ROWS = ("_fit_X", "support_vectors_", "X_train_", "X_")
 
 
@@ -52,7 +54,7 @@ _ROW_COUNTS: tuple[Callable[[Any], Any], ...] = (
 )
 
 
-def refuse_test_fits(name: str, model: object, guard: Guard, data: Data) -> None:
+def refuse_test_fits(name: str, model: object, handed: HandedOut, data: Data) -> None:
     """Refuse a model of which a part holds test rows, or has counted all the rows."""
     entry, classes = data.sealed.entry, np.unique(data.sealed.dev.y, return_counts=True)[1]
     parts, top = list(_parts(model)), getattr(model, "best_estimator_", model)
@@ -60,28 +62,42 @@ def refuse_test_fits(name: str, model: object, guard: Guard, data: Data) -> None
     splits = (getattr(part, key, None) for part in parts for key in ("split", "cv"))
     guards = {getattr(each, "_guard", None) for each in splits} - {None}
     for held in (*kept, *guards):
-        if (found := guard.sealed_among(held)).sum() > max(1, len(found) / 20):
+        if (found := handed.guard.sealed_among(held)).sum() > max(1, len(found) / 20):
             how = (
                 "it was searched on another split, with" if isinstance(held, Guard) else "it holds"
             )
             raise _fitted_on_test(name, f"{how} {found.sum():,} of them", _ON_DEV)
     # Resampling, or several passes, can bring the development rows to the same number.
-    if entry.rows % entry.dev_rows and entry.rows != len(classes) * classes.max():
-        _refuse_counts(name, parts, entry.rows, _ON_DEV)
+    telling = entry.rows % entry.dev_rows and entry.rows != len(classes) * classes.max()
+    seen = telling and not isinstance(model, FrozenEstimator) and _counted(parts, entry.rows)
+    if seen and not _is_stranger(model, handed, data):
+        raise _fitted_on_test(name, seen, f"{_ON_DEV} {_PRETRAINED}")
 
 
 def refuse_frozen_fits(name: str, estimator: object, data: Data) -> None:
     """Refuse a study's estimator with a part that is never fitted again, and has seen all rows."""
     frozen = [each for each in _parts(estimator) if isinstance(each, FrozenEstimator)]
     way_on = "Add it without FrozenEstimator, so that the study fits it."
-    _refuse_counts(name, _parts([it.estimator for it in frozen]), data.sealed.entry.rows, way_on)
+    if how := _counted(_parts([it.estimator for it in frozen]), data.sealed.entry.rows):
+        raise _fitted_on_test(name, how, way_on)
 
 
-def _refuse_counts(name: str, parts: Iterable[object], rows: int, way_on: str) -> None:
+def _counted(parts: Iterable[object], rows: int) -> str | None:
     for part in parts:
         if np.isclose(list(_row_counts(part)), rows, rtol=1e-5).any():
-            seen = f"its {type(part).__name__} has seen all {rows:,} rows"
-            raise _fitted_on_test(name, seen, way_on)
+            return f"its {type(part).__name__} has seen all {rows:,} rows"
+    return None
+
+
+def _is_stranger(model: object, handed: HandedOut, data: Data) -> bool:
+    """Tell whether a model errs on development rows that a fit on them knows by heart."""
+    with suppress(Exception):  # it may be no estimator
+        y = data.sealed.dev.y
+        excess = (handed.answers(model, data) != y).sum() - max(5, len(y) / 40)
+        return bool(
+            excess > 0 and excess > 4 * (handed.answers(model, data, refit=True) != y).sum()
+        )
+    return False
 
 
 def _fitted_on_test(name: str, how: str, way_on: str) -> SealedError:
@@ -103,6 +119,12 @@ def _parts(model: object, depth: int = 6) -> Iterator[object]:
         with suppress(ValueError):  # a name that is not assigned yet
             used = inspect.getclosurevars(model)
             inner = [*used.nonlocals.values(), *used.globals.values(), *(model.__defaults__ or ())]
+            keys = [it for it in (*inner, *model.__code__.co_consts) if isinstance(it, str | int)]
+            # Of a dict of models, `models[name]` calls one.
+            inner = [
+                [it[key] for key in keys if key in it] or it if isinstance(it, dict) else it
+                for it in inner
+            ]
     elif hasattr(type(model), "fit") or hasattr(type(model), "predict"):
         yield model
         inner = list(getattr(model, "__dict__", {}).values())

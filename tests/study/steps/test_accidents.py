@@ -17,13 +17,14 @@ from filelock import FileLock
 from lightgbm import LGBMClassifier
 from scipy import sparse
 from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_iris
 from sklearn.ensemble import (
     GradientBoostingClassifier,
     HistGradientBoostingClassifier,
     RandomForestClassifier,
 )
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, SGDClassifier
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, Perceptron, SGDClassifier
 from sklearn.metrics import average_precision_score, f1_score, make_scorer, precision_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
@@ -127,6 +128,8 @@ def test_a_rare_missing_value_that_a_model_cannot_take_spends_no_look():
     split = seal(many, labels, test=(many[:20] + 1, labels[:20]))
     with pytest.raises(InputError, match="fails on the development rows.*NaN"):
         split.unseal({"m": GaussianNB().fit(np.nan_to_num(split.X_dev), split.y_dev)})
+    results = split.unseal({"squeezes": lambda some: (some[:, 1:] > 1).squeeze()})
+    assert results.scores.estimate[0] == np.mean((many[:20, 1] > 0) == labels[:20])
 
 
 CLEAR = (FRAME.a > 20).astype(int).to_numpy()
@@ -154,6 +157,12 @@ def test_a_model_that_is_merely_poor_is_scored():
     }
     scores = split.unseal(models).scores.estimate.tolist()
     assert scores == [each.score(split.X_test, split.y_test) for each in models.values()]
+
+
+def test_an_erratic_fit_that_is_better_on_scaled_rows_by_luck_is_scored():
+    split = seal(*load_iris(return_X_y=True))
+    model = fitted(Perceptron(random_state=14), split)
+    assert split.unseal({"m": model}).scores.estimate[0] == model.score(split.X_test, split.y_test)
 
 
 def test_swapped_classes_are_refused():
@@ -217,6 +226,22 @@ def test_a_model_fitted_on_all_rows_is_refused(model):
         with pytest.raises(SealedError, match="fitted on test rows"):
             split.unseal({"m": given})
     assert split.unseal({"m": fitted(model, split)}).status == "confirmatory"
+
+
+def test_a_model_of_other_data_of_the_same_size_is_scored():
+    split, other = seal(X, y), np.random.default_rng(1).normal(size=X.shape)
+    tree, bayes = DecisionTreeClassifier(random_state=0).fit(other, y), GaussianNB().fit(other, y)
+    with pytest.raises(SealedError, match=r"give FrozenEstimator\(model\)"):
+        split.unseal({"bayes": GaussianNB().fit(X + 1e-3, y)})
+    scores = split.unseal({"tree": tree, "bayes": FrozenEstimator(bayes)}).scores.estimate.tolist()
+    assert scores == [each.score(split.X_test, split.y_test) for each in (tree, bayes)]
+
+
+def test_a_function_is_not_blamed_for_a_model_that_it_does_not_look_up():
+    split = seal(X, y)
+    kept = {"shipped": GaussianNB().fit(X, y), "tested": fitted(GaussianNB(), split)}
+    results = split.unseal({"m": lambda some: kept["tested"].predict(some)})
+    assert results.scores.estimate[0] == kept["tested"].score(split.X_test, split.y_test)
 
 
 def test_a_model_of_ones_own_split_of_the_same_size_is_refused_if_it_holds_rows():
