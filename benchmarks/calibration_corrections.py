@@ -9,7 +9,7 @@ from calibration_designs import held, rows_of
 from calibration_lines import ALPHA, Line
 from calibration_worlds import World
 
-from protocol.analysis import Cell, analyse, reruns_are_clear
+from protocol.analysis import Cell, analyse, null_rows, reruns_are_clear
 from protocol.analysis._analyse import Measures
 from protocol.analysis._methods import Methods
 from protocol.analysis._randomization import chance_row
@@ -128,7 +128,7 @@ def stopping_cell(leak, repetitions, rng, n=60):
     labels, options, counts, alarms = np.arange(n) % 2, Options(), [], []
     for _ in range(repetitions):
         reruns, so_far = [], replace(cell(labels, labels), sequential=True)
-        while len(reruns) < 3 or not reruns_are_clear(so_far, options):
+        while not reruns_are_clear(null_rows(so_far, options.tested)):
             y = rng.permutation(labels)
             said = np.where(rng.random(n) < leak, y, rng.integers(2, size=n))
             reruns.append(cell(y, said).predictions.assign(shuffle=len(reruns), validation=0.5))

@@ -13,7 +13,7 @@ from protocol.analysis._external import (
 from protocol.analysis._family import fewest_for_verdict
 from protocol.analysis._forecast import Outlook, forecast
 from protocol.analysis._inputs import Cell, Pair, plan_pairs
-from protocol.analysis._randomization import reruns_are_clear
+from protocol.analysis._randomization import null_rows, reruns_are_clear
 from protocol.analysis._replication import replication
 from protocol.analysis._tables import Tables
 
@@ -33,6 +33,7 @@ __all__ = [
     "names_an_id",
     "plan_pairs",
     "replication",
+    "null_rows",
     "reruns_are_clear",
     "search_table",
 ]

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtr
@@ -15,7 +14,6 @@ from protocol.analysis._methods import Methods
 from protocol.analysis._tables import Row
 from protocol.core._metrics import Codes, Floats, Metric, divide, ranked_classes
 from protocol.core._notes import Note
-from protocol.core._options import Options
 from protocol.core._weights import relabelled_weights, split_weights
 from protocol.stats._chance import chance_score, matching_p, permutation_p, two_class_p, two_level_p
 from protocol.stats._means import denoised, mean_of
@@ -71,11 +69,10 @@ def _chance_p(fits: Fits, metric: Metric, inflation: float, methods: Methods) ->
     return permutation_p(gains * weights(y), y, blocks, inflation), method
 
 
-def reruns_are_clear(cell: Cell, options: Options) -> bool:
-    """Tell whether the reruns on shuffled labels that the cell holds so far are enough."""
-    if cell.null is not None and cell.null["shuffle"].nunique() >= _MOST_RERUNS:
+def reruns_are_clear(nulls: list[Row]) -> bool:
+    """Tell whether the reruns so far are enough, from the `null_rows` of a sequential cell."""
+    if len(nulls) >= _MOST_RERUNS:
         return True
-    nulls = null_rows(replace(cell, sequential=True), options.tested)
     return len(nulls) >= _FEWEST_RERUNS and not _UNCLEAR[0] <= _joint_z(nulls) <= _UNCLEAR[1]
 
 

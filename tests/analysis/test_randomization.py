@@ -8,7 +8,7 @@ import pytest
 from scipy import stats as scipy
 from sklearn.metrics import confusion_matrix
 
-from protocol.analysis import reruns_are_clear
+from protocol.analysis import null_rows, reruns_are_clear
 from protocol.core._options import Options
 from tests.analysis.cells import cell, codes, noisy, tables
 
@@ -122,7 +122,7 @@ def stopped_reruns(leak, seed):
         rerun = cell("a", labels, said, shuffle=len(frames), validation=0.5)
         frames.append(rerun.predictions)
         so_far = replace(cell("a", y, y, null=pd.concat(frames)), sequential=True)
-        if reruns_are_clear(so_far, Options()):
+        if reruns_are_clear(null_rows(so_far, Options().tested)):
             return len(frames), "biased-procedure" in codes(tables([so_far]))
 
 

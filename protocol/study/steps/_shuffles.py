@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from protocol.analysis import Cell, reruns_are_clear
+from protocol.analysis import Cell, null_rows, reruns_are_clear
+from protocol.analysis._tables import Row
 from protocol.core._notes import Note
 from protocol.sealing import Folder, Vault, digest
 from protocol.sealing._events import Rerun, Reruns
@@ -19,6 +20,7 @@ from protocol.study.steps._tuning import SplitSearch, search_all
 
 _RERUN_DATASETS = 3
 _FIRST_RERUNS = 3
+_NO_WINNER = "no search on shuffled labels had a winner"
 
 
 def rerun_cases(cases: Sequence[Case], reference: str) -> list[Case]:
@@ -49,13 +51,19 @@ def rerun_until_clear(
 ) -> None:
     """Search and score one shuffle after another for each cell, until its answer is clear."""
     tables: dict[str, list[pd.DataFrame]] = {rerun_id(key): [] for key in cells}
+    scored: dict[str, list[Row]] = {key: [] for key in tables}
+    case_of = {rerun_id(key): case for key, case in cells.items()}
     errors: dict[str, str] = {}
 
     def gather(key: str, table: pd.DataFrame | str, converged: bool) -> None:
         if isinstance(table, str):
             errors[key] = table
-        else:
-            tables[key].append(table)
+            return
+        names, data = case_of[key].names, case_of[key].data
+        ordered = data.sealed.entry.ordered
+        cell = Cell(*names, None, data.classes.named, ordered, table, sequential=True)
+        tables[key].append(table)
+        scored[key] += null_rows(cell, data.settings.tested)
 
     waiting, shuffles = dict(cells), range(_FIRST_RERUNS)
     while waiting:
@@ -63,19 +71,13 @@ def rerun_until_clear(
         work = [(key, case, runs[case]) for key, case in waiting.items() if runs[case]]
         predict_cells((), work, vault, workers, gather)
         for key, case in list(waiting.items()):
-            null, settings = tables[rerun_id(key)], case.data.settings
-            table = pd.concat(null, ignore_index=True) if null else None
-            cell = Cell(
-                *case.names, None, case.data.classes.named, case.data.sealed.entry.ordered, table
-            )
-            ended = rerun_id(key) in errors or shuffles.stop >= settings.most_reruns
-            if ended or (null and reruns_are_clear(cell, settings)):
-                failure = errors.get(rerun_id(key), "no search on shuffled labels had a winner")
-                store(
-                    rerun_id(key),
-                    failure if table is None or rerun_id(key) in errors else table,
-                    True,
-                )
+            rerun = rerun_id(key)
+            ended = rerun in errors or shuffles.stop >= case.data.settings.most_reruns
+            if ended or reruns_are_clear(scored[rerun]):
+                if rerun in errors or not tables[rerun]:
+                    store(rerun, errors.get(rerun, _NO_WINNER), True)
+                else:
+                    store(rerun, pd.concat(tables[rerun], ignore_index=True), True)
                 del waiting[key]
         shuffles = range(shuffles.stop, shuffles.stop + 1)
 
