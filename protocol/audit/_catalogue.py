@@ -33,6 +33,8 @@ POOLING = {
     "rank", "rankdata", "zscore", "qcut", "scale", "minmax_scale", "maxabs_scale", "robust_scale",
     "quantile_transform", "power_transform", "winsorize", "whiten", "detrend",
 }  # fmt: skip
+# Without `lmbda`, these fit it to all rows, and return it beside the values.
+POWERS = {"boxcox", "yeojohnson"}
 GAPS = {"isna", "isnull", "notna", "notnull", "isnan", "isfinite", "isinf"}
 WINDOWS = {"rolling", "expanding", "ewm"}
 # A maximum that sets a plot's axis chooses nothing.

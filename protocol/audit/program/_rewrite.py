@@ -246,7 +246,9 @@ class Rewriter(ast.NodeTransformer):
         first = node.targets[0]
         unpacks = isinstance(first, ast.Tuple | ast.List)
         if unpacks and len(node.targets) == 1 and not isinstance(node.value, ast.Tuple):
-            node.value = self._hook(self._probe(node, "unpack"), "each", node, node.value)
+            probe = self._probe(node, "unpack")
+            probe.literal = unpacks_an_end(first)
+            node.value = self._hook(probe, "each", node, node.value)
         targets = first.elts if isinstance(first, ast.Tuple | ast.List) else [first]
         if not any(isinstance(each, ast.Subscript | ast.Attribute) for each in targets):
             return node
@@ -292,6 +294,12 @@ class Rewriter(ast.NodeTransformer):
             handler = ast.ExceptHandler(ast.Name("Exception", ast.Load()), None, [failed])
             result.append(ast.copy_location(ast.Try([node], [handler], [], []), node))
         return result
+
+
+def unpacks_an_end(target: ast.expr) -> bool:
+    """Tell `first, *rest` and `*rest, last`."""
+    parts = target.elts if isinstance(target, ast.Tuple | ast.List) else []
+    return len(parts) == 2 and any(isinstance(each, ast.Starred) for each in parts)
 
 
 def _is_literal(node: ast.AST) -> bool:

@@ -1,14 +1,14 @@
 """The three rules, on what the static pass has recorded. In doubt, they say nothing."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
 from protocol.audit.rules import _overlap, _preprocessing, _selection
 from protocol.audit.rules._finding import Finding, Rule, at
 from protocol.audit.static._evidence import Evidence
 from protocol.audit.static._rows import Copying, RowSet, covers, meets, shared_history
-from protocol.audit.static._values import UNKNOWN, Fitting, Ranking, Scoring
+from protocol.audit.static._values import UNKNOWN, Fitting, Ranking, Scoring, Value
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,10 @@ def _leaks(evidence: Evidence) -> Iterator[Suspicion]:
         filters = {each for rows in history for each in rows.filters if isinstance(each, Fitting)}
         for lesson in score.guess.learned | filters:
             if (lesson, score.rows) not in verdicts:
+                whole = _crossed_table(lesson.rows, score)
                 verdicts[lesson, score.rows] = _is_refitted(lesson, score) or (
-                    _has_seen(lesson, score)
-                    and not evidence.later_beyond(-1, lesson.rows, score.trained)
+                    (whole is not None or _has_seen(lesson, score))
+                    and not evidence.later_beyond(-1, whole or lesson.rows, score.trained)
                 )
             if verdicts[lesson, score.rows]:
                 spoiled[lesson].append(score)
@@ -59,7 +60,8 @@ def _leaks(evidence: Evidence) -> Iterator[Suspicion]:
 
 def _is_refitted(lesson: Fitting, score: Scoring) -> bool:
     """Tell what is learned anew on the scored rows alone. No other score makes up for that."""
-    return lesson.rows is score.rows and bool(score.guess.fits) and _has_seen(lesson, score)
+    held_out = bool(score.guess.fits) and not score.overlapping_fit()
+    return lesson.rows is score.rows and held_out and _has_seen(lesson, score)
 
 
 def _has_seen(lesson: Fitting, score: Scoring) -> bool:
@@ -69,6 +71,23 @@ def _has_seen(lesson: Fitting, score: Scoring) -> bool:
         return True
     out_of_fold = any(rows.cut == "fold" for rows in lesson.rows.line)
     return not out_of_fold and meets(lesson.rows, score.rows, by_value=True)
+
+
+def _crossed_table(rows: RowSet, score: Scoring) -> RowSet | None:
+    """Return the table that one column picks `rows` from, if only others filter the scored rows."""
+    column = _filtered_by(rows)
+    if column is None or rows.parent not in shared_history(score.rows, score.trained):
+        return None
+    shuffled = score.rows.cut == "random" or score.kind == "folds"
+    parted = any(each.cut == "value" and each not in score.trained.line for each in score.rows.line)
+    crossed = shuffled and not parted and column not in map(_filtered_by, score.rows.line)
+    return rows.parent if crossed else None
+
+
+def _filtered_by(rows: RowSet) -> Hashable:
+    mask = rows.split
+    known = rows.cut == "value" and isinstance(mask, Value) and mask.owner
+    return known[1].token if known else None
 
 
 def _copies(evidence: Evidence) -> Iterator[Suspicion]:

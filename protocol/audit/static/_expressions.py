@@ -3,6 +3,7 @@
 import ast
 import builtins
 import operator
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
@@ -246,6 +247,7 @@ class Expressions(ast.NodeVisitor, ABC):
         result = combined([left, *rest])
         if result.role not in ("row", "batch", "gaps"):
             result.role, result.detail = "mask", "compare"
+            result.owner = left.owner if left.role == "column" else None
         return result
 
     def visit_ListComp(self, node: Comprehension) -> Value:
@@ -272,6 +274,8 @@ class Expressions(ast.NodeVisitor, ABC):
             return
         iterable = self.value(clauses[0].iter)
         result.exact = result.exact and passes(iterable) is not None and not clauses[0].ifs
+        if iterable.role == "row" and len(node.generators) == 1:
+            result.owner = (iterable, Value())
         for item in self.each(iterable):
             self.assign(clauses[0].target, item)
             depth = len(self.record.conditions)
@@ -295,6 +299,8 @@ class Expressions(ast.NodeVisitor, ABC):
         if not (method and receiver):
             return self.call(self.value(node.func), args, kwargs, place)
         own = method_of(receiver, method.attr)
+        if not own and method.attr == "query" and args and isinstance(args[0].constant, str):
+            args += [self.value(ast.Name(name)) for name in re.findall(r"@(\w+)", args[0].constant)]
         if not own and (receiver.library in PLOTTING or method.attr in DRAWINGS):
             self.record.withdraw_extremes(since, place)
         if not own and method.attr == "fit_transform" and (fit := method_of(receiver, "fit")):

@@ -85,7 +85,8 @@ def _of_object(owner: Value, name: str) -> Value:
         return owner.fields.setdefault(name, unknown())
     if name in ("labels_", "embedding_"):
         return Value(rows=owner.fits[-1].rows).teach(owner.fits)
-    return Value().teach(owner.fits if name.endswith("_") and name != "best_params_" else ())
+    learned = name.endswith("_") and name != "best_params_" or owner.library == "gensim"
+    return Value().teach(owner.fits if learned else ())
 
 
 def subscript(record: Record, whole: Value, key: Value, place: Place) -> Value:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from protocol.audit._catalogue import PREDICTIONS, UNDERSTOOD
 from protocol.audit._place import Place
+from protocol.audit.program._rewrite import unpacks_an_end
 from protocol.audit.static._containers import looping, passes, total_of, unpacked
 from protocol.audit.static._expressions import Expressions, method_of
 from protocol.audit.static._indexing import store
@@ -116,6 +117,8 @@ class Interpreter(Expressions):
             elif target.attr not in ("columns", "index"):
                 store(self.record, owner, constant(target.attr), value)
         elif isinstance(target, ast.Tuple | ast.List):
+            if value.role == "ranked" and unpacks_an_end(target):
+                self.record.rank(self.place(target.lineno), "pick", value.scores)
             for each, part in zip(target.elts, unpacked(value, len(target.elts)), strict=True):
                 self.assign(each, part)
 

@@ -132,6 +132,9 @@ def _of_receiver(record: Record, call: Call) -> Value | None:
         return predict(record, call.place, receiver, as_data(call.args[0]))
     if name in OPTIMISERS:
         return optimise(record, call)
+    if name == "maximize" and receiver.library == "bayes_opt":
+        objective = receiver.settings.get("f") or receiver.settings.get(0) or Value()
+        return optimise(record, replace(call, args=[objective]))
     if receiver.role in ("list", "dict"):
         return follow_container(record, call)
     if receiver.role == "object" or receiver.fits:

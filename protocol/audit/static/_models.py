@@ -31,6 +31,7 @@ _LEARNERS = (
     "Scaler", "Imputer", "PCA", "SVD", "Vectorizer", "Tokenizer", "Normalization", "UMAP",
     "TextVectorization", "KMeans", *_READ_LABELS,
 )  # fmt: skip
+_EMBEDDINGS = {"Word2Vec", "FastText", "Doc2Vec"}  # trained as they are made
 _COMPOSITES = ("Pipeline", "ColumnTransformer", "FeatureUnion")
 _MAKERS = {
     "make_pipeline": "Pipeline",
@@ -51,6 +52,9 @@ def make_object(call: Call) -> Value | None:
     made = Value("object", name=path, settings=call.settings)
     if call.option(None, "prefit") is True and call.name == "SelectFromModel" and call.args:
         made.fits = tuple(replace(fit, kind="transform") for fit in call.args[0].fits)
+    if call.name in _EMBEDDINGS and (texts := call.argument(0, "sentences", "documents")):
+        rows = as_data(texts).rows
+        made.fits = (Fitting("transform", call.name, call.place, rows),) if rows else ()
     return made
 
 
@@ -94,6 +98,9 @@ def follow_method(record: Record, call: Call) -> Value:
     )
     if call.name in _FITS:
         fitted = _fit(record, call, estimator, table)
+        if estimator.library == "lazypredict" and (tested := call.argument(1, "X_test")):
+            guesses = predict(record, call.place, estimator, as_data(tested)).guesses
+            return scored(record, call.place, guesses, "metric", many=True)
         if call.name not in ("fit_transform", "fit_predict"):
             return fitted
     if call.name in ("score", "evaluate", "evaluate_generator"):
@@ -102,10 +109,18 @@ def follow_method(record: Record, call: Call) -> Value:
         guess = (labels and compared(record, outcome, labels)) or outcome.guesses
         greater = True if call.name == "score" else None
         return scored(record, call.place, guess, "metric", greater_is_better=greater)
+    if call.name in PREDICTIONS and not estimator.fits and (layers := _input_of(estimator).fits):
+        return table.like(role="").teach(layers)
     if call.name in PREDICTIONS and not any(fit.kind != "model" for fit in estimator.fits):
         return predict(record, call.place, estimator, table)
     role = "" if table.role == "frame" else table.role
     return table.like(role=role).teach(estimator.fits if call.name != "inverse_transform" else ())
+
+
+def _input_of(network: Value) -> Value:
+    """Return the first layer of a Keras `Model`."""
+    given = network.settings.get("inputs") or network.settings.get(0)
+    return given if given and given.short_name == "Input" else Value()
 
 
 def _fit(record: Record, call: Call, estimator: Value, table: Value) -> Value:
@@ -123,6 +138,9 @@ def _fit(record: Record, call: Call, estimator: Value, table: Value) -> Value:
     learns_labels = labels or network or _is_search(estimator) or estimator.library == "catboost"
     if transforms or not learns_labels or labels is table:
         estimator.fits = before
+        if network and labels is table:  # its encoder is another network with the same input
+            trained = Fitting("transform", "An autoencoder", call.place, table.rows)
+            _input_of(estimator).fits = (trained,)
         for step in learners if labels is not table else ():
             supervised = labels is not None and step.short_name.endswith(_READ_LABELS)
             step.fits = (Fitting("transform", step.short_name, call.place, table.rows, supervised),)

@@ -110,14 +110,19 @@ def resample(call: Call) -> Value:
     return sequence(table.like(rows=rows) for table in tables)
 
 
+def copied(rows: RowSet, call: Call) -> RowSet:
+    """Return some of `rows`, several times each."""
+    among = rows.parent if rows.cut == "value" else rows
+    return rows.take().with_copies(Copying(call.place, call.name, among))
+
+
 def draw(call: Call) -> Value:
     """Follow `sample`, `resample` and `shuffle`."""
     tables = [as_data(each) for each in ([call.receiver] if call.receiver else call.args)]
     if not tables or (rows := tables[0].rows) is None:
         return unknown()
     if call.option(None, "replace", "with_replacement", default=call.name == "resample") is True:
-        among = rows.parent if rows.cut == "value" else rows
-        rows = rows.take().with_copies(Copying(call.place, call.name, among))
+        rows = copied(rows, call)
     elif call.name != "shuffle" and call.option(None, "frac", "fraction") != 1:
         rows = rows.take(
             "random" if call.name == "sample" and _is_random(call) else "some",

@@ -2,11 +2,11 @@
 
 import builtins
 
-from protocol.audit._catalogue import GAPS, POOLING, STATISTICS, UNDERSTOOD, WINDOWS
+from protocol.audit._catalogue import GAPS, POOLING, POWERS, STATISTICS, UNDERSTOOD, WINDOWS
 from protocol.audit.static._indexing import column_names, store, subscript
 from protocol.audit.static._record import Call, Record
 from protocol.audit.static._rows import RowSet
-from protocol.audit.static._splitting import draw, join
+from protocol.audit.static._splitting import copied, draw, join
 from protocol.audit.static._values import (
     SOME_COLUMNS,
     Fitting,
@@ -104,6 +104,8 @@ def follow_data(record: Record, call: Call) -> Value | None:
     if call.receiver and call.receiver.role == "object":
         return None
     given = call.inputs[0]
+    if given.role == "list" and given.owner and call.name in STATISTICS:  # the words of one text
+        given = combined([given.owner[0], summary([given])])
     rowed = given.role == "list" and not given.exact and not summary([given]).scores
     table = as_data(given) if rowed and any(each.rows for each in contents(given)) else given
     if call.name in ("any", "all") and table.role == "mask":
@@ -147,6 +149,12 @@ def _transformed(record: Record, call: Call, table: Value) -> Value:
     by_column = name == "normalize" and call.option(None, "axis") == 0
     if name in _LEARNING or by_column:
         return _summed_up(call, table)
+    if table.rows and table.role not in ("row", "batch") and (pooled := _pooled(call, table)):
+        return pooled
+    if name == "query" and table.role == "frame" and (limits := summary(rest).lessons):
+        return subscript(record, table, Value("mask").teach(limits), call.place)
+    if name == "repeat" and call.option(2 - bool(call.receiver), "axis") == 0:
+        return table.like(rows=table.rows and copied(table.rows, call))
     calls_back = rest and (
         rest[0].definition or rest[0].role == "library" or table.role == "groups"
     )
@@ -179,6 +187,20 @@ def _transformed(record: Record, call: Call, table: Value) -> Value:
     if result.rows and not _keeps_rows(call, table):
         result.rows = result.rows.take()
     return result
+
+
+def _pooled(call: Call, table: Value) -> Value | None:
+    """Follow a function that takes its parameter from all rows, unless it is given one."""
+    assert table.rows is not None
+    lesson = Fitting("statistic", call.name, call.place, table.rows)
+    if call.name == "cut" and type(call.option(1, "bins")) is int:
+        bins, edges = table.like().teach([lesson]), Value().teach([lesson])
+        return sequence([bins, edges]) if call.option(None, "retbins") else bins
+    if call.name not in POWERS:
+        return None
+    if power := call.argument(1, "lmbda"):
+        return table.like().teach(power.lessons)
+    return sequence([table.like().teach([lesson]), Value().teach([lesson])])
 
 
 def _assigned(record: Record, call: Call, table: Value) -> Value:

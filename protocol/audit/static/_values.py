@@ -193,7 +193,8 @@ class Value:
     A sequence has `items`, which are all of them if it is `exact`, and else one that stands for
     all. `fields` are a dictionary's entries or an object's attributes. `name` is the path of a
     library's function, or of the class that made this object from `settings`. A column's `owner`
-    is the table and the key that it was taken by. A later value has a greater `serial`.
+    is the table and the key that it was taken by, and a list's is the one row that it is made from.
+    A later value has a greater `serial`.
     """
 
     role: Role = ""

@@ -45,8 +45,22 @@ FOLDS = "for k, (i, j) in enumerate(KFold().split(X)):"
 STEP = "torch.nn.MSELoss()(net(X[i]), y[i]).backward()"
 VOC = "from collections import Counter\n"
 HITS = "print((net(X[j]) == y[j]).sum())"
+WORDS = "from gensim.models import Word2Vec\ndf['t'] = df.text.apply(lambda t: t.split())"
+EMBED = "def embed(t):\n return np.mean([w.wv[k] for k in t if k in w.wv], axis=0)"
+CODER = "i = keras.Input((9,)); z = keras.layers.Dense(2)(i); ae = keras.Model(i, keras.layers.Dense(9)(z)); ae.compile()"
+LAZY = "from lazypredict.Supervised import LazyClassifier\nr, _ = LazyClassifier().fit(A, B, a, b); print(r)"
+BAYES = "from bayes_opt import BayesianOptimization\no = BayesianOptimization(f=f, pbounds={}); o.maximize(); print(o.max)"
 
 LEAKS = [
+    f"k = df[df.y == 1].p.median() # <\ndf['p'] = df.p.fillna(k); df = df[df.q != 0]\n{REST}",
+    f"q = df.p.quantile(0.99) # <\ndf = df.query('p < @q')\n{REST}",
+    f"df['p'], _ = stats.boxcox(df.p) # <\n{REST}",
+    f"df['p'] = stats.yeojohnson(df['p'])[0] # <\n{REST}",
+    f"df['p'] = pd.cut(df.p, 5, labels=False) # <\n{REST}",
+    f"{WORDS}\nw = Word2Vec(df.t) # <\n{EMBED}\nX, y = np.array([embed(t) for t in df.t]), df.y\n{SPLIT}\n{SCORE}",
+    f"{WORDS}\nw = Word2Vec(sentences=df.t.tolist()) # <\n{EMBED}\nX, y = np.vstack(df.t.apply(embed)), df.y\n{SPLIT}\n{SCORE}",
+    f"{XY}\n{CODER}\nae.fit(X, X) # <\nX = keras.Model(i, z).predict(X)\n{SPLIT}\n{SCORE}",
+    f"{XY}\nX = StandardScaler().fit_transform(X) # <\n{SPLIT}\n{LAZY}",
     f"df['p'].fillna(df['p'].mean(), inplace=True) # <\n{REST}",
     f"for c in df.columns:\n df[c] = df[c].fillna(df[c].mode()[0]) # <\n{REST}",
     f"for c in ['p', 'q']:\n m = int(df[c].mean(skipna=True)) # <\n df[c] = df[c].replace(np.nan, m)\n{REST}",
@@ -112,6 +126,7 @@ LEAKS = [
 ]  # fmt: skip
 
 OVERLAPS = [
+    f"{XY}\nX, y = np.repeat(X, 1 + 4 * y, axis=0), np.repeat(y, 1 + 4 * y) # <\n{SPLIT}\n{SCORE}",
     f"{XY}\nX, y = SMOTE().fit_resample(X, y) # <\n{SPLIT}\n{SCORE}",
     f"{REST}\nX, y = SMOTE().fit_resample(X, y) # <\n{SPLIT}\n{SCORE}",
     f"{XY}\nX, y = SMOTE().fit_resample(X, y) # <\nprint(cross_val_score(SVC(), X, y))",
@@ -138,6 +153,8 @@ OVERLAPS = [
 ]  # fmt: skip
 
 CHOICES = [
+    f"{CUT}\n{SWEEP} # <\nbest, *rest = sorted(s, reverse=True); print(best)",
+    f"{CUT}\ndef f(c, g):\n return SVC(C=c, gamma=g).fit(A, a).score(B, b) # <\n{BAYES}",
     f"{CUT}\n{SWEEP} # <\nprint(max(s), s.index(max(s)))",
     f"{CUT}\n{SWEEP} # <\nplt.plot(s)\nprint(SVC(C=3).fit(A, a).score(B, b))",
     f"{CUT}\ne = np.zeros(9)\nfor k in range(9):\n e[k] = np.mean(SVC(C=k).fit(A, a).predict(B) != b) # <\nprint(e.argmin())",
@@ -173,6 +190,19 @@ CHOICES = [
 ]  # fmt: skip
 
 HONEST = [
+    f"k = df[df.part == 1].p.median(); df['p'] = df.p.fillna(k); df = df[df.part == 0]\n{REST}",
+    f"k = df[df.part == 1].p.median(); df['p'] = df.p.fillna(k); df = df[df.part != 1]\n{REST}",
+    f"{CUT}\ns = StandardScaler(); A = s.fit_transform(A); B = s.transform(B)\nm = SVC().fit(*SMOTE().fit_resample(A, a)); print(m.score(B, b), m.score(A, a))",
+    f"w = {{k: v for k, v in elsewhere.VECTORS}}\nX, y = np.vstack(df.text.apply(lambda t: np.mean([w[k] for k in t.split()], axis=0))), df.y\n{SPLIT}\n{SCORE}",
+    f"q = 7; df = df.query('p < @q'); df['p'] = stats.boxcox(df.p, 0.5); df['r'] = pd.cut(df.r, [0, 1, 9])\n{REST}",
+    f"{CUT}\nA['p'], k = stats.boxcox(A.p); B['p'] = stats.boxcox(B.p, lmbda=k)\n{SCORE}",
+    f"df['y'] = pd.cut(df.y, 2)\n{REST}",
+    f"{WORDS}\nX, y = df.t, df.y\n{SPLIT}\nw = Word2Vec(A)\n{EMBED}\nA, B = (np.array([embed(t) for t in part]) for part in (A, B))\n{SCORE}",
+    f"{CUT}\n{CODER}\nae.fit(A, A); e = keras.Model(i, z); A, B = e.predict(A), e.predict(B)\n{SCORE}",
+    f"{CUT}\n{LAZY}",
+    f"{XY}\nX = np.repeat(X, 3, axis=-1)\n{SPLIT}\nA = np.repeat(A, 1 + a, axis=0)\n{SCORE}",
+    f"{CUT}\n{SWEEP}\nlow, *rest, high = sorted(s); print(low, high)",
+    f"{CUT}\ndef f(c):\n return cross_val_score(SVC(C=c), A, a).mean()\n{BAYES}\n{SCORE}",
     f"df = pd.get_dummies(df.dropna().drop_duplicates().fillna(0)); df['k'] = LabelEncoder().fit_transform(df.k)\n{REST}",
     f"df['z'] = df.p / df.p.max(); df.z.hist(); df = df.drop(columns=['z'])\n{REST}",
     f"df['z'] = df.p / df.p.max(); X, y = df[['p', 'q']], df.y\n{SPLIT}\n{SCORE}",

@@ -39,6 +39,11 @@ CODED = "df['p'] = (df.p == 'low') * 1"
 RIVALS = "r = {k: KNN(k).fit(A, a == 1) for k in (1, 5, 25)}"
 
 PROGRAMS = {
+    "a query with a limit from all rows": ([FRAME, "top = df.p.quantile(0.9)", "df = df.query('p < @top')", SCORE], "preprocessing-leak"),
+    "a query with a fixed limit": ([FRAME, "top = 14", "df = df.query('p < @top')", SCORE], None),
+    "a power fitted to all rows": ([FRAME, "from scipy.stats import boxcox", "df['p'], _ = boxcox(df.p)", SCORE], "preprocessing-leak"),
+    "a fixed power": ([FRAME, "from scipy.stats import boxcox", "df['p'] = boxcox(df.p, 0.5)", SCORE], None),
+    "the head of a sorted list": (["best, *rest = sorted([KNN(k).fit(A, a).score(B, b) for k in (1, 5, 25)], reverse=True)", "print(best)"], "test-set-selection"),
     "a file with each row three times": ([FRAME, "df = pd.concat([df] * 3)", SAVED, SCORE], "train-test-overlap"),
     "numbered copies": ([FRAME, "df = pd.concat([df] * 3, ignore_index=True).reset_index()", SAVED, SCORE], "train-test-overlap"),
     "copies that are dropped": ([FRAME, "df = pd.concat([df] * 3)", SAVED, "df = df.drop_duplicates()", SCORE], None),

@@ -2,7 +2,9 @@
 
 import copy
 import re
+from collections import ChainMap
 from dataclasses import replace
+from traceback import walk_stack
 from typing import Any
 
 import numpy as np
@@ -155,6 +157,13 @@ def _follow_summary(tracer: Tracer, call: Call, lineage: Lineage | None) -> None
     tracer.tag(call.result, lineage)
 
 
+def _variables_in(tracer: Tracer, call: Call) -> list[Any]:
+    """Return the values that a query names with `@`."""
+    frames = (frame for frame, _ in walk_stack(None) if frame.f_code.co_filename in tracer.files)
+    scope = next((ChainMap(frame.f_locals, frame.f_globals) for frame in frames), ChainMap())
+    return [scope.get(name) for name in re.findall(r"@(\w+)", call.argument(0, "expr"))]
+
+
 def _follow_selection(tracer: Tracer, call: Call, lineage: Lineage, before: Any) -> None:
     assert lineage.rows is not None
     result, rows = call.result, lineage.rows
@@ -166,7 +175,8 @@ def _follow_selection(tracer: Tracer, call: Call, lineage: Lineage, before: Any)
             tracer.tag(result, lost_at(call.place, [lineage]))
             return
         rows = moved(rows, rows.ids[found], call.place, call.name, may_repeat=True)
-        if call.name == "drop" and (labels := lineage_of(tracer, call.inputs[1:])):
+        given = _variables_in(tracer, call) if call.name == "query" else call.inputs[1:]
+        if call.name in ("drop", "query") and (labels := lineage_of(tracer, given)):
             filters = frozenset(each for each in labels.lessons if each.kind == "statistic")
             step = replace(rows.path[-1], lessons=filters - lineage.lessons)
             rows = replace(rows, path=(*rows.path[:-1], step))

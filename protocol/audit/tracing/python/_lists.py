@@ -13,7 +13,7 @@ from protocol.audit.tracing.engine._call import Call
 from protocol.audit.tracing.engine._compute import statistic
 from protocol.audit.tracing.engine._lineage import Lineage, View, summary, union
 from protocol.audit.tracing.engine._lookup import data_of, emptied, lineage_of, recent
-from protocol.audit.tracing.engine._marks import narrowed
+from protocol.audit.tracing.engine._marks import choose, narrowed
 from protocol.audit.tracing.engine._matching import locate
 from protocol.audit.tracing.engine._rows import stacked, unrelated
 from protocol.audit.tracing.engine._tracer import Bag, Tracer, moved
@@ -114,6 +114,8 @@ def has_batches(lineage: Lineage | None) -> bool:
 
 def iterate(tracer: Tracer, loop: Site, iterable: Any, guard: Callable[..., Any]) -> Any:
     """Return `iterable`, or an iterator over the same items that gives each its lineage."""
+    if loop.name == "unpack" and loop.literal and (whole := tracer.known(iterable)):
+        choose(tracer, Call(loop, None, (), {}), whole.ranked)
     if loop.name == "unpack" and isinstance(iterable, tuple | list):
         return iterable
     sequence = isinstance(iterable, list | tuple) or (is_array(iterable) and not is_frame(iterable))
