@@ -66,6 +66,8 @@ def _filters(trace: Trace, score: Score) -> set[Lesson]:
 
 
 def _touched(trace: Trace, score: Score, lesson: Lesson) -> int:
+    if lesson.kind == "statistic" and len(lesson.rows) == 1:
+        return 0  # a row that is held against others, as in a search for its neighbours
     leaked = trace.leaked(score, lesson)
     if lesson.groups is None or not leaked:
         return len(leaked)

@@ -36,6 +36,7 @@ from protocol.audit.static._values import (
     either,
     element,
     sequence,
+    summary,
 )
 
 _FOLDED = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Div: operator.truediv}
@@ -151,7 +152,7 @@ class Expressions(ast.NodeVisitor, ABC):
         return (
             constant("".join(str(part.constant) for part in parts)[:200])
             if known
-            else Value("names")
+            else Value("names").teach(summary(e for e in parts if e.rows is None).lessons)
         )
 
     def visit_Attribute(self, node: ast.Attribute) -> Value:

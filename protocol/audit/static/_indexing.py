@@ -222,6 +222,8 @@ def _rows(table: Value, key: Value, *, indexer: bool = False) -> Value:
         return table.like(owner=table.owner)
     if key.role == "slice":
         return table.like(rows=_sliced(rows, key))
+    if key.role == "gaps" and key.rows is rows:
+        return table.like(rows=rows.take("value", key))
     if key.role == "mask":
         by_value = key.rows is rows and key.detail == "compare"
         taken = rows.take("value" if by_value else "some", key)
@@ -269,7 +271,8 @@ def store(record: Record, target: Value, key: Value, value: Value) -> None:
     if names is not None or target.role == "frame":
         _learned_from_columns(target, key, lessons)
     if names and target.rows:
-        target.rows.source.added.update(set(names) - target.rows.source.read)
+        binned = any(each.what in ("cut", "qcut") for each in lessons)  # often into classes
+        target.rows.source.added.update(set(names) - (set() if binned else target.rows.source.read))
     for name in names or [SOME_COLUMNS if key.role != "slice" else EVERY_COLUMN]:
         if whole_columns and names:
             target.learned.pop(name, None)

@@ -122,6 +122,10 @@ def follow_data(record: Record, call: Call) -> Value | None:
     if call.name == "insert" and table.role == "frame" and len(call.args) == 3:
         store(record, table, *call.args[1:])
         return constant(None)
+    if call.name == "pop" and table.role == "frame" and call.args:
+        column = subscript(record, table, call.args[0], call.place)
+        table.learned.pop(call.args[0].constant, None)
+        return column.like()
     if call.name in _STRUCTURE:
         return Value("candidate", owner=(table, constant(call.name)))
     fills = call.name in _FILLERS and not (call.receiver and call.name in ("where", "mask"))
@@ -153,7 +157,7 @@ def _transformed(record: Record, call: Call, table: Value) -> Value:
         return pooled
     if name == "query" and table.role == "frame" and (limits := summary(rest).lessons):
         return subscript(record, table, Value("mask").teach(limits), call.place)
-    if name == "repeat" and call.option(2 - bool(call.receiver), "axis") == 0:
+    if _repeats_rows(call, table):
         return table.like(rows=table.rows and copied(table.rows, call))
     calls_back = rest and (
         rest[0].definition or rest[0].role == "library" or table.role == "groups"
@@ -187,6 +191,13 @@ def _transformed(record: Record, call: Call, table: Value) -> Value:
     if result.rows and not _keeps_rows(call, table):
         result.rows = result.rows.take()
     return result
+
+
+def _repeats_rows(call: Call, table: Value) -> bool:
+    if call.name == "tile" and table.role in ("", "frame"):
+        return [each.constant for each in (call.argument(1, "reps") or Value()).items[1:]] == [1]
+    along = table.role == "positions" or call.option(2 - bool(call.receiver), "axis") == 0
+    return call.name == "repeat" and along
 
 
 def _pooled(call: Call, table: Value) -> Value | None:

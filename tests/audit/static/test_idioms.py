@@ -52,6 +52,8 @@ LAZY = "from lazypredict.Supervised import LazyClassifier\nr, _ = LazyClassifier
 BAYES = "from bayes_opt import BayesianOptimization\no = BayesianOptimization(f=f, pbounds={}); o.maximize(); print(o.max)"
 
 LEAKS = [
+    f"k = df[df.p.notnull()].groupby('y').p.median() # <\ndf.loc[df.p.isna(), 'p'] = k[0]\n{REST}",
+    f"q = df.p.quantile(0.99) # <\ndf = df.query(f'p < {{q}}')\n{REST}",
     f"k = df[df.y == 1].p.median() # <\ndf['p'] = df.p.fillna(k); df = df[df.q != 0]\n{REST}",
     f"q = df.p.quantile(0.99) # <\ndf = df.query('p < @q')\n{REST}",
     f"df['p'], _ = stats.boxcox(df.p) # <\n{REST}",
@@ -126,6 +128,8 @@ LEAKS = [
 ]  # fmt: skip
 
 OVERLAPS = [
+    f"df = df.loc[df.index.repeat(1 + df.y)] # <\n{REST}",
+    f"{XY}\nX = np.vstack([X[y == 0], np.tile(X[y == 1], (3, 1))]) # <\n{SPLIT}\n{SCORE}",
     f"{XY}\nX, y = np.repeat(X, 1 + 4 * y, axis=0), np.repeat(y, 1 + 4 * y) # <\n{SPLIT}\n{SCORE}",
     f"{XY}\nX, y = SMOTE().fit_resample(X, y) # <\n{SPLIT}\n{SCORE}",
     f"{REST}\nX, y = SMOTE().fit_resample(X, y) # <\n{SPLIT}\n{SCORE}",
@@ -190,6 +194,9 @@ CHOICES = [
 ]  # fmt: skip
 
 HONEST = [
+    f"k = df[df.y.isna()].p.median(); df['p'] = df.p.fillna(k); df = df[df.y.notna()]\n{REST}",
+    f"df['y'] = pd.cut(df.y, 2); X, y = df.iloc[:, :-1], df.iloc[:, -1]\n{SPLIT}\n{SCORE}",
+    f"df['k'] = pd.qcut(df.y, 2); y = df.pop('k'); X = df\n{SPLIT}\n{SCORE}",
     f"k = df[df.part == 1].p.median(); df['p'] = df.p.fillna(k); df = df[df.part == 0]\n{REST}",
     f"k = df[df.part == 1].p.median(); df['p'] = df.p.fillna(k); df = df[df.part != 1]\n{REST}",
     f"{CUT}\ns = StandardScaler(); A = s.fit_transform(A); B = s.transform(B)\nm = SVC().fit(*SMOTE().fit_resample(A, a)); print(m.score(B, b), m.score(A, a))",

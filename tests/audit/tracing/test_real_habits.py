@@ -39,6 +39,9 @@ CODED = "df['p'] = (df.p == 'low') * 1"
 RIVALS = "r = {k: KNN(k).fit(A, a == 1) for k in (1, 5, 25)}"
 
 PROGRAMS = {
+    "distances from a slice of one row": (["guess = []", "for k in range(len(B)): guess.append(a[((A - B[k : k + 1]) ** 2).sum(axis=1).argmin()])", "print(accuracy_score(b, guess))"], None),
+    "a softmax that takes off the maximum": (["z = B @ np.linalg.lstsq(A, np.eye(3)[a])[0]", "print(accuracy_score(b, np.exp(z - np.max(z)).argmax(1)))"], None),
+    "distances from a table of one row": (["guess = []", "np.linalg.norm(np.array([B[:1].flatten()]) - A, axis=1)", "for row in B: guess.append(np.bincount(a[np.argsort(np.linalg.norm(np.array([row]) - A, axis=1))[:3]]).argmax())", "print(np.mean(np.array(guess) == b))"], None),
     "a query with a limit from all rows": ([FRAME, "top = df.p.quantile(0.9)", "df = df.query('p < @top')", SCORE], "preprocessing-leak"),
     "a query with a fixed limit": ([FRAME, "top = 14", "df = df.query('p < @top')", SCORE], None),
     "a power fitted to all rows": ([FRAME, "from scipy.stats import boxcox", "df['p'], _ = boxcox(df.p)", SCORE], "preprocessing-leak"),

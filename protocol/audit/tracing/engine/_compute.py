@@ -210,6 +210,10 @@ def row_by_row(
         columns = tuple(replace(column, gaps=True) for column in columns)
     lost = next((part.lost for part in parts if part.lost), None)
     lineage = Lineage(rows, columns, axis, lost=lost).taught(learned)
+    if call.name == "exp":  # a softmax takes off the maximum first, which changes no result
+        shifts = {each for each in lineage.lessons if each.what in ("max", "amax")}
+        columns = tuple(replace(each, lessons=each.lessons - shifts) for each in lineage.columns)
+        lineage = replace(lineage, columns=columns)
     return _without_statistics(lineage) if _simulates(tracer, parts) else lineage
 
 

@@ -167,8 +167,9 @@ def _follow_table(tracer: Tracer, call: Call, lineage: Lineage) -> None:
         _follow_row(tracer, call, lineage, int(row_key), chooser)
     else:
         found = positions(whole, row_key, kind, axis)
-        if found.ndim == 0:
-            _follow_row(tracer, call, lineage, int(found), chooser)
+        sliced = call.site.loop and isinstance(whole, np.ndarray) and isinstance(row_key, slice)
+        if found.ndim == 0 or (sliced and found.size == 1):
+            _follow_row(tracer, call, lineage, int(found.item()), chooser)
         else:
             _follow_rows(tracer, call, lineage, found, row_key, chooser)
     if isinstance(call.result, np.ndarray) and call.result.base is not None and not kind:
